@@ -1,0 +1,1 @@
+"""A simulated robot, and the room and people that its camera sees."""

@@ -1,0 +1,20 @@
+"""Scenes to and from gRPC messages."""
+
+from dataclasses import asdict
+
+from followspot.sim.scene import Scene, Walker
+from followspot.vision.camera import Pose
+from followspot.wire import simulator_pb2 as pb
+
+
+def encode_scene(scene: Scene) -> pb.Scene:
+    return pb.Scene(**asdict(scene))
+
+
+def decode_scene(message: pb.Scene) -> Scene:
+    walkers = (Walker(_pose(w.pose), w.walked_m, w.speed_m_s, w.looks) for w in message.walkers)
+    return Scene(_pose(message.robot), tuple(walkers))
+
+
+def _pose(pose: pb.Pose) -> Pose:
+    return Pose(pose.x_m, pose.y_m, pose.yaw_rad)

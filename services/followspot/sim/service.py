@@ -1,0 +1,78 @@
+"""The control service with a simulated robot on its port, in a room that a camera can watch."""
+
+import asyncio
+import math
+import time
+from collections.abc import AsyncIterator
+from contextlib import closing
+from typing import Any
+
+import grpc
+
+from followspot.control.safety import State
+from followspot.control.service import ControlService
+from followspot.runtime.settings import Settings
+from followspot.sim.board import Board
+from followspot.sim.messages import encode_scene
+from followspot.sim.robot import SimulatedRobot
+from followspot.sim.scene import DEMO_START, Scene, demo_walkers
+from followspot.vision.records import Origin, Report
+from followspot.wire import simulator_pb2 as pb
+from followspot.wire import simulator_pb2_grpc
+
+FRAME_PERIOD_S = 1 / 30
+
+
+class SimulatedControlService(ControlService, simulator_pb2_grpc.SimulatorServicer):
+    def __init__(self, settings: Settings) -> None:
+        self._robot = SimulatedRobot(Board(settings.robot, DEMO_START))
+        super().__init__(settings, self._robot.path)
+        self._walk_started_s: float | None = None
+        self._squared_error_m2, self._samples = 0.0, 0
+
+    async def work(self) -> None:
+        with closing(self._robot):
+            await super().work()
+
+    def status(self) -> dict[str, Any]:
+        error_m = math.sqrt(self._squared_error_m2 / self._samples) if self._samples else None
+        return super().status() | {"true_error_rms_m": error_m}
+
+    def add_rpcs(self, server: grpc.aio.Server) -> list[str]:
+        simulator_pb2_grpc.add_SimulatorServicer_to_server(self, server)
+        return [pb.DESCRIPTOR.services_by_name["Simulator"].full_name]
+
+    async def WatchScene(
+        self, request: pb.WatchSceneRequest, context: grpc.aio.ServicerContext[Any, Any]
+    ) -> AsyncIterator[pb.Scene]:
+        while True:
+            yield encode_scene(self._scene())
+            await asyncio.sleep(FRAME_PERIOD_S - time.monotonic() % FRAME_PERIOD_S)
+
+    def _scene(self) -> Scene:
+        """The person stands until the robot first sees the room, however slowly it starts."""
+        walked_s = time.monotonic() - self._walk_started_s if self._walk_started_s else 0
+        scene = Scene(self._robot.board.chassis.pose, demo_walkers(walked_s))
+        if walked_s and scene.walkers:
+            person = scene.walkers[0].pose
+            range_m = math.hypot(*scene.robot.to_local(person.x_m, person.y_m))
+            self._squared_error_m2 += (range_m - self._settings.robot.distance_m) ** 2
+            self._samples += 1
+        return scene
+
+    async def _after(self, report: Report) -> None:
+        """Stand in for the user, who would arm a real robot. Their own stop still holds."""
+        in_room = report.origin is Origin.SIMULATOR
+        if in_room and not self._walk_started_s:
+            self._walk_started_s = time.monotonic()
+        state = self._safety.state
+        if state is State.FAULT or (state is State.DISARMED and not self._stops):
+            if not self._controller.hindrance(time.monotonic()):
+                self._controller.arm(report.epoch)
+        elif (
+            in_room
+            and state is State.WAITING
+            and report.result.target is None
+            and report.result.people
+        ):
+            await self._arm()  # the walker is back

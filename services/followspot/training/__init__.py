@@ -1,0 +1,1 @@
+"""Trains and exports the two models. The only package that imports PyTorch."""

@@ -1,0 +1,62 @@
+"""Batches of crops. Each depends only on the seed and its step, so a resumed run is the same run."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+from torch.utils.data import Dataset
+
+from followspot.training.crops import Cropper
+from followspot.training.enet import STRIDE
+from followspot.training.teacher import Teacher
+
+
+class Shape(NamedTuple):
+    crops: int
+    width: int
+    height: int
+
+
+class Batch(NamedTuple):
+    """Boxes are padded with empty ones. `coverage` is the share of each cell that is a person."""
+
+    images: Tensor
+    people_xyxy: Tensor
+    ignored_xyxy: Tensor
+    coverage: Tensor
+    teacher: list[Tensor]
+
+    def to(self, device: torch.device) -> "Batch":
+        images, people, ignored, coverage = (each.to(device) for each in self[:4])
+        return Batch(images, people, ignored, coverage, [each.to(device) for each in self.teacher])
+
+
+class Batches(Dataset[Batch]):
+    def __init__(
+        self, cropper: Cropper, shapes: Sequence[Shape], teacher: Teacher | None, seed: int
+    ) -> None:
+        self._cropper, self._shapes, self._teacher, self._seed = cropper, shapes, teacher, seed
+
+    def __getitem__(self, step: int) -> Batch:
+        rng = np.random.default_rng([self._seed, step])
+        count, width, height = self._shapes[step % len(self._shapes)]
+        crops = [self._cropper.crop(rng, width, height) for _ in range(count)]
+        images = torch.from_numpy(np.stack([crop.image for crop in crops])).permute(0, 3, 1, 2)
+        cells = (width // STRIDE, height // STRIDE)
+        masks = [cv2.resize(crop.mask, cells, interpolation=cv2.INTER_AREA) for crop in crops]
+        return Batch(
+            images,
+            _padded([crop.people_xyxy for crop in crops]),
+            _padded([crop.ignored_xyxy for crop in crops]),
+            torch.from_numpy(np.stack(masks)) / 255,
+            self._teacher.features(images) if self._teacher else [],
+        )
+
+
+def _padded(boxes: list[np.ndarray]) -> Tensor:
+    at_least_one = torch.zeros(1, 4)
+    return pad_sequence([*map(torch.from_numpy, boxes), at_least_one], batch_first=True)[:-1]

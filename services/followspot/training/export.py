@@ -1,0 +1,153 @@
+"""Exports trained weights for the services, and refuses an export that disagrees with PyTorch."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from ai_edge_quantizer import quantizer, recipe
+from onnxruntime import quantization
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from followspot import weights
+from followspot.detection.yolo import Yolo as YoloSession
+from followspot.errors import ModelError
+from followspot.segmentation.enet import ENet as ENetInterpreter
+from followspot.training.crops import Cropper
+from followspot.training.dataset import load_coco
+from followspot.training.enet import INPUT_SIZE, ENet
+from followspot.training.objectives import DetectorObjective
+from followspot.training.train import ModelKind
+from followspot.training.yolo import Yolo
+from followspot.vision.arrays import Image
+from followspot.vision.boxes import iou
+
+PICTURES = 256
+LOWEST_SCORE = 0.05
+FLOAT_AGREEMENT, INT8_AGREEMENT = 0.999, 0.85
+
+Agreements = dict[str, float]
+
+
+def export(kind: ModelKind, trained: Path, labels: Path, folder: Path) -> Agreements:
+    """Write the model's files to `folder`; return how well each agrees with PyTorch, from 0 to 1."""
+    examples = load_coco(labels, limit=2 * PICTURES)
+    cropper = Cropper(examples, [1.0] * len(examples), DetectorObjective.style)
+    rng = np.random.default_rng(0)
+    pictures = [cropper.crop(rng, *INPUT_SIZE).image for _ in range(2 * PICTURES)]
+    # Half precision halves the copy that is kept for further training; export what is kept.
+    state = {k: v.half() if v.is_floating_point() else v for k, v in load_file(trained).items()}
+    model = Yolo() if kind == "detector" else ENet()
+    model.load_state_dict(state)
+    write: Callable[..., Agreements] = _detector if kind == "detector" else _segmenter
+    with tempfile.TemporaryDirectory() as scratch, torch.no_grad():
+        agreements = write(model.eval(), pictures[:PICTURES], pictures[PICTURES:], Path(scratch))
+        for name, agreement in agreements.items():
+            if not agreement >= (INT8_AGREEMENT if "int8" in name else FLOAT_AGREEMENT):
+                raise ModelError(f"{name}: agrees with PyTorch to only {agreement:.3f}")
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in agreements:
+            shutil.copyfile(Path(scratch, name), folder / name)
+    save_file(state, folder / f"{kind}.safetensors")
+    return agreements
+
+
+class _Boxes(nn.Module):
+    """Bytes in, likely boxes out, so that the service has nothing to normalise or decode."""
+
+    def __init__(self, model: Yolo) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
+        predicted = self.model(image.permute(0, 3, 1, 2).float())
+        scores = predicted.logits[0].sigmoid()
+        likely = scores > LOWEST_SCORE
+        return predicted.xyxy[0][likely], scores[likely]
+
+
+class _Calibration:
+    def __init__(self, pictures: Sequence[Image]) -> None:
+        self._feeds = ({"image": picture[None]} for picture in pictures)
+
+    def get_next(self) -> dict[str, Image] | None:
+        return next(self._feeds, None)
+
+
+def _detector(
+    model: Yolo, calibration: Sequence[Image], checks: Sequence[Image], folder: Path
+) -> Agreements:
+    reference = _Boxes(model).eval()
+    exact, int8 = folder / weights.DETECTOR.name, folder / weights.DETECTOR_INT8.name
+    rows, columns = (32 * torch.export.Dim(name, min=1, max=128) for name in ("rows", "columns"))
+    torch.onnx.export(
+        reference,
+        (torch.from_numpy(calibration[0][None]),),
+        exact,
+        input_names=["image"],
+        output_names=["xyxy", "scores"],
+        dynamic_shapes={"image": {1: rows, 2: columns}},
+        external_data=False,
+        verbose=False,
+    )
+    exported = onnx.load(exact)
+    graph = exported.graph
+    for part in (graph, *graph.node, *graph.value_info, *graph.input, *graph.output):
+        del part.metadata_props[:]  # stack traces, with this machine's paths
+    onnx.save(exported, exact)
+    last_conv = max(i for i, node in enumerate(graph.node) if node.op_type == "Conv")
+    quantization.quantize_static(
+        exact,
+        int8,
+        _Calibration(calibration),
+        per_channel=True,
+        reduce_range=True,  # 8-bit weights overflow on x86 processors without VNNI
+        activation_type=quantization.QuantType.QUInt8,
+        nodes_to_quantize=[
+            node.name
+            for node in graph.node[: last_conv + 1]
+            if node.op_type in ("Conv", "Add", "Relu", "Resize")
+        ],
+        # The mean of each crop's extremes, so that one outlier does not coarsen a whole layer.
+        extra_options={"CalibMovingAverage": True},
+    )
+    return {path.name: _boxes_agreement(reference, path, checks) for path in (exact, int8)}
+
+
+def _boxes_agreement(reference: _Boxes, path: Path, pictures: Sequence[Image]) -> float:
+    """For PyTorch's best box in each picture: the nearest export's IoU less its error in score."""
+    session, agreements = YoloSession(path, "cpu", threads=1), []
+    for picture in pictures:
+        true_xyxy, true_scores = (t.numpy() for t in reference(torch.from_numpy(picture[None])))
+        if len(true_scores):
+            best = true_scores.argmax()
+            xyxy, scores = session.find(picture)
+            fit = iou(true_xyxy[best, None], xyxy)[0] - abs(scores - true_scores[best])
+            agreements.append(fit.max(initial=0))
+    return float(np.mean(agreements)) if agreements else 0.0
+
+
+def _segmenter(
+    model: ENet, calibration: Sequence[Image], checks: Sequence[Image], folder: Path
+) -> Agreements:
+    import litert_torch  # takes seconds, so not for the detector
+
+    reference = litert_torch.to_channel_last_io(
+        nn.Sequential(model, nn.Sigmoid()), args=[0], outputs=[0]
+    ).eval()
+    exact, int8 = folder / "float.tflite", folder / weights.SEGMENTER.name
+    example = torch.from_numpy(calibration[0][None]).float()
+    litert_torch.convert(reference, (example,)).export(str(exact))
+    quantiser = quantizer.Quantizer(str(exact), recipe.static_wi8_ai8())
+    feeds = [{"args_0": picture[None].astype(np.float32)} for picture in calibration]
+    ranges = quantiser.calibrate({"serving_default": feeds})
+    int8.write_bytes(quantiser.quantize(ranges).quantized_model)
+
+    interpreter = ENetInterpreter(int8, threads=1)
+    ours = np.stack([interpreter.probabilities(picture) for picture in checks])
+    true = reference(torch.from_numpy(np.stack(checks)).float())[..., 0].numpy()
+    return {int8.name: float(np.minimum(ours, true).sum() / np.maximum(ours, true).sum())}

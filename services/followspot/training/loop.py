@@ -1,0 +1,106 @@
+"""The optimisation loop, with its schedule, weight average and checkpoints."""
+
+import json
+import time
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import torch
+from rich.progress import track
+from safetensors.torch import save_file
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+from torch.utils.data import DataLoader
+
+from followspot.training.batches import Batches
+from followspot.training.objectives import DetectorObjective, SegmenterObjective
+
+WARM_UP_STEPS = 200
+DECAY_SHARE = 0.5
+AVERAGE_EVERY = 4
+CHECKPOINT_EVERY = 200
+BACKBONE_RATE = 0.3
+
+Objective = DetectorObjective | SegmenterObjective
+
+
+def fit(objective: Objective, batches: Batches, steps: int, folder: Path, workers: int) -> None:
+    """Train up to step `steps`, going on from the checkpoint in `folder` if there is one."""
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    torch.set_flush_denormal(True)  # gradients that underflow slow a CPU severalfold
+    objective.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    optimiser = _optimiser(objective)
+    average = AveragedModel(
+        objective.model, multi_avg_fn=get_ema_multi_avg_fn(0.99), use_buffers=True
+    )
+    parts: dict[str, Any] = {"objective": objective, "optimiser": optimiser, "average": average}
+    first = _resume(folder, parts, device)
+    loader = DataLoader(batches, None, sampler=range(first, steps), num_workers=workers)
+    half = device.type == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16", False)
+
+    sums: Counter[str] = Counter()
+    started = time.process_time()
+    for step, batch in enumerate(track(loader, "Training"), start=first + 1):
+        rate = min(step / WARM_UP_STEPS, 1, 0.01 + (1 - step / steps) / DECAY_SHARE)
+        for group in optimiser.param_groups:
+            group["lr"] = group["peak_lr"] * rate
+        with torch.autocast(device.type, torch.bfloat16, enabled=half):
+            losses = objective(batch.to(device))
+        optimiser.zero_grad()
+        sum(losses.values()).backward()
+        torch.nn.utils.clip_grad_norm_(objective.parameters(), 10, foreach=True)
+        optimiser.step()
+        sums.update({name: loss.detach() for name, loss in losses.items()}, steps=1)
+        if step % AVERAGE_EVERY == 0 or step == steps:
+            average.update_parameters(objective.model)
+        if step % CHECKPOINT_EVERY == 0 or step == steps:
+            _save(folder, parts, step)
+            _log(folder, step, sums, time.process_time() - started)
+            sums, started = Counter(), time.process_time()
+
+
+def _optimiser(objective: Objective) -> torch.optim.Optimizer:
+    groups: dict[tuple[bool, bool], list[torch.nn.Parameter]] = {}
+    for name, parameter in objective.named_parameters():
+        if parameter.requires_grad:
+            key = (name.startswith("model.stages"), parameter.ndim > 1)
+            groups.setdefault(key, []).append(parameter)
+    return torch.optim.AdamW(
+        [
+            {
+                "params": parameters,
+                "peak_lr": objective.learning_rate * (BACKBONE_RATE if pretrained else 1),
+                "weight_decay": 0.03 if decays else 0,
+            }
+            for (pretrained, decays), parameters in groups.items()
+        ],
+        fused=True,
+    )
+
+
+def _resume(folder: Path, parts: dict[str, Any], device: torch.device) -> int:
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / "checkpoint.pt").exists():
+        return 0
+    saved = torch.load(folder / "checkpoint.pt", device)
+    for name, part in parts.items():
+        part.load_state_dict(saved[name])
+    return int(saved["step"])
+
+
+def _save(folder: Path, parts: dict[str, Any], step: int) -> None:
+    """Write beside the old files and rename, so that a kill never leaves half of one."""
+    partial = folder / "partial"
+    state = {name: part.state_dict() for name, part in parts.items()}
+    torch.save({"version": 1, "step": step, **state}, partial)
+    partial.replace(folder / "checkpoint.pt")
+    weights = parts["average"].module.state_dict()
+    save_file({name: each.contiguous() for name, each in weights.items()}, partial)
+    partial.replace(folder / "weights.safetensors")
+
+
+def _log(folder: Path, step: int, sums: Counter[str], cpu_s: float) -> None:
+    count = sums.pop("steps")
+    means = {name: round(float(total) / count, 4) for name, total in sums.items()}
+    with (folder / "losses.jsonl").open("a") as log:
+        print(json.dumps({"step": step, "cpu_s": round(cpu_s, 1), **means}), file=log)

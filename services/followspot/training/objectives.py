@@ -1,0 +1,107 @@
+"""What each model is trained to do: a batch in, named losses out."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from followspot.training.batches import Batch, Shape
+from followspot.training.box_losses import BoxLoss, box_loss, iou
+from followspot.training.crops import CropStyle
+from followspot.training.enet import STRIDE, ENet
+from followspot.training.teacher import Imitation
+from followspot.training.yolo import WIDTH, Prediction, Yolo
+
+POSITIVES_FOR_EACH_BOX = 10
+
+
+class DetectorObjective(nn.Module):
+    """Quality focal loss on task-aligned positives, a box loss, and imitation of a teacher."""
+
+    style = CropStyle((0.3, 0.4, 0.15, 0.15), whole_picture_odds=0.25, stretch=1.2, mixup_odds=0.03)
+    shapes = (Shape(24, 192, 192), Shape(24, 192, 192), Shape(12, 288, 256))
+    learning_rate = 3e-3
+
+    def __init__(self, model: Yolo, loss: BoxLoss) -> None:
+        super().__init__()
+        self.model = model
+        self.imitation = Imitation([WIDTH] * 6)
+        self._box_loss = loss
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        predicted = self.model(batch.images.float())
+        true_xyxy, quality = assign(predicted, batch.people_xyxy)
+        positive = quality > 0
+        counted = positive | ~_inside(predicted.centres, batch.ignored_xyxy).any(dim=1)
+        entropy = functional.binary_cross_entropy_with_logits(
+            predicted.logits, quality, reduction="none"
+        )
+        focal = entropy * (predicted.logits.sigmoid() - quality).square() * counted
+        boxes = box_loss(self._box_loss, predicted.xyxy[positive], true_xyxy[positive])
+        total = quality.sum().clamp(min=1)
+        losses = {
+            "score": focal.sum() / total,
+            "box": 2 * (boxes * quality[positive]).sum() / total,
+        }
+        if batch.teacher:
+            losses["teacher"] = 4 * self.imitation(predicted.features, batch.teacher)
+        return losses
+
+
+class SegmenterObjective(nn.Module):
+    """Cross-entropy weighted towards recall, a soft IoU, and imitation of a teacher."""
+
+    style = CropStyle((0.7, 0.2, 0.05, 0.05), whole_picture_odds=0.5, stretch=1.4, mixup_odds=0)
+    shapes = (Shape(24, 192, 160),)
+    learning_rate = 5e-3
+
+    def __init__(self, model: ENet) -> None:
+        super().__init__()
+        self.model = model
+        self.imitation = Imitation([64, 64])
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        features = self.model.features(batch.images.float())
+        logits = self.model.classifier(features[0]).float().flatten(1)
+        true = batch.coverage.flatten(1)
+        rows, columns = (torch.arange(n, device=true.device) for n in batch.coverage.shape[1:])
+        centres = (torch.cartesian_prod(rows, columns).flip(1) + 0.5) * STRIDE
+        counted = (true > 0) | ~_inside(centres, batch.ignored_xyxy).any(dim=1)
+        # A distant person matters as much as a near one, in far fewer cells.
+        inside = _inside(centres, batch.people_xyxy)
+        boost = (8 / inside.sum(dim=2, keepdim=True).clamp(min=1).sqrt()).clamp(1, 3)
+        recall_weight = 2 * (inside * boost).amax(dim=1).clamp(min=1)
+        entropy = functional.binary_cross_entropy_with_logits(
+            logits, true, counted.float(), pos_weight=recall_weight
+        )
+        found = logits.sigmoid() * counted
+        shared = (found * true).sum()
+        losses = {"cells": entropy, "iou": 0.5 * (1 - shared / (found.sum() + true.sum() - shared))}
+        if batch.teacher:
+            losses["teacher"] = self.imitation(features, batch.teacher[:2])
+        return losses
+
+
+@torch.no_grad()
+def assign(predicted: Prediction, people_xyxy: Tensor) -> tuple[Tensor, Tensor]:
+    """Give each cell a box and a target score, by task-aligned assignment (Feng et al., TOOD).
+
+    A person's positives are the cells inside their box that already score and fit best.
+    """
+    overlap = iou(people_xyxy[:, :, None], predicted.xyxy[:, None])
+    overlap = overlap * _inside(predicted.centres, people_xyxy)
+    alignment = predicted.logits.sigmoid()[:, None].sqrt() * overlap**6
+    weakest = alignment.topk(POSITIVES_FOR_EACH_BOX, dim=2).values[..., -1:]
+    overlap = overlap * (alignment >= weakest)
+    owner = overlap.argmax(dim=1, keepdim=True)
+    owned = torch.zeros_like(overlap).scatter_(1, owner, 1) * (overlap > 0)
+    alignment, overlap = alignment * owned, overlap * owned
+    best = overlap.amax(dim=2, keepdim=True) / (alignment.amax(dim=2, keepdim=True) + 1e-20)
+    true_xyxy = people_xyxy.gather(1, owner.transpose(1, 2).expand(-1, -1, 4))
+    return true_xyxy, (alignment * best).amax(dim=1)
+
+
+def _inside(points: Tensor, xyxy: Tensor) -> Tensor:
+    """For each crop, box and point: is the point in the box?"""
+    x1, y1, x2, y2 = xyxy[..., None].unbind(2)
+    x, y = points.unbind(1)
+    return (x > x1) & (x < x2) & (y > y1) & (y < y2)

@@ -1,0 +1,1 @@
+"""The records and geometry that the services share. Nothing here does I/O."""
