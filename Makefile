@@ -1,0 +1,54 @@
+PYTHON ?= python3
+BIN := .venv/bin
+TRAINING_BIN := .venv-training/bin
+GENERATED ?= services
+
+.PHONY: run test lint test-training bench protos
+
+# make run [SOURCE=clip.mp4] [ARGS="--follow 320,240"]
+# The shell reads the name from the environment, so that any character in it stays text.
+run: export SOURCE_NAME := $(value SOURCE)
+unexport SOURCE
+run: .venv/installed
+ifeq ($(value SOURCE),)
+	@exec $(BIN)/followspot run --duration 30 --video demo.mp4 $(ARGS)
+else
+	@exec $(BIN)/followspot run --out people.jsonl --video people.mp4 $(ARGS) -- "$$SOURCE_NAME"
+endif
+
+test: .venv/installed-dev
+	$(BIN)/pytest --ignore tests/training
+
+test-training: .venv-training/installed
+	$(TRAINING_BIN)/pytest tests/training
+
+# PyTorch is in the training environment, so the code that imports it is checked against that one.
+lint: .venv/installed-dev .venv-training/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	$(BIN)/mypy --python-executable $(TRAINING_BIN)/python
+
+bench: .venv/installed-dev
+	$(BIN)/python benchmarks/against_yolox.py $(ARGS)
+
+# The mapping puts the generated modules in followspot.wire.
+protos: .venv/installed-dev
+	PATH="$(BIN):$$PATH" python -m grpc_tools.protoc -Ifollowspot/wire=protos/followspot/v1 \
+		--python_out=$(GENERATED) --mypy_out=quiet:$(GENERATED) \
+		--grpc_python_out=$(GENERATED) --mypy_grpc_out=quiet:$(GENERATED) protos/followspot/v1/*.proto
+
+.venv/installed: pyproject.toml constraints.txt
+	@echo "Setting up .venv; this takes about a minute, once."
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	@touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	@touch $@
+
+.venv-training/installed: pyproject.toml constraints-training.txt
+	$(PYTHON) -m venv .venv-training
+	$(TRAINING_BIN)/pip install --quiet --constraint constraints-training.txt --editable ".[training]"
+	@touch $@

@@ -1,0 +1,3 @@
+from followspot.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The `followspot` command. Each subcommand imports only what it uses."""

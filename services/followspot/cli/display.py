@@ -1,0 +1,90 @@
+"""The progress bar, the status line and the summary. All go to standard error."""
+
+from typing import Any, Self
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+from followspot.runtime.settings import Settings
+
+
+class Display:
+    def __init__(self, settings: Settings, *, quiet: bool = False) -> None:
+        self._settings = settings
+        self._console = Console(stderr=True, markup=False, emoji=False, highlight=False)
+        self._progress = Progress(
+            BarColumn(16),
+            TaskProgressColumn(),
+            TextColumn("{task.description}", markup=False),
+            console=self._console,
+            transient=True,
+            redirect_stdout=False,
+            refresh_per_second=5,
+            disable=quiet or not self._console.is_terminal,
+        )
+        self._task = self._progress.add_task("starting", total=None)
+        self._hints: list[str] = []
+
+    def __enter__(self) -> Self:
+        self._progress.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._progress.disable:
+            self._progress.stop()
+
+    def say(self, line: str) -> None:
+        self._console.print(line, soft_wrap=True)
+
+    def introduce(self, control: str, *, has_keys: bool) -> None:
+        """Keep the hints for when there are frames, so that a failure to start is one line."""
+        arm = "press a" if has_keys else f"POST to http://{control}/v1/arm"
+        self._hints = [f"The robot's state is at http://{control}/v1/state"]
+        if self._settings.serial:
+            self._hints.append(f"The robot is disarmed; {arm} to arm it.")
+        if has_keys:
+            self._hints.append("Keys: space stops the robot, a arms it afresh, Ctrl-C quits.")
+
+    def update(self, status: dict[str, Any]) -> None:
+        while status.get("live") and self._hints:
+            self.say(self._hints.pop(0))
+        total, done = status.get("length"), status.get("frames", 0)
+        if self._settings.duration:
+            total, done = self._settings.duration, status.get("time_s", 0)
+        self._progress.update(self._task, total=total, completed=done, description=_line(status))
+
+    def summarise(self, status: dict[str, Any]) -> None:
+        if not status.get("frames"):
+            self.say("Stopped before the first frame.")
+            return
+        rate = f" at {status['fps']:.0f} FPS" if status["fps"] else ""
+        dropped = f", {status['dropped']} dropped" if status["live"] else ""
+        frames = _count(status["frames"], "frame", "frames")
+        self.say(f"{frames}{rate}{dropped}; at most {_people(status['most_people'])} in one.")
+        if (error_m := status.get("true_error_rms_m")) is not None:
+            distance = f"{self._settings.robot.distance_m:g} m to within {error_m * 100:.0f} cm RMS"
+            self.say(f"The simulated robot held {distance}.")
+        if memory := status.get("memory_bytes"):
+            sizes = (f"{name} {size / 1e6:.0f} MB" for name, size in memory.items() if size)
+            self.say(f"Peak memory: {', '.join(sizes)}.")
+        for path in filter(None, (self._settings.out, self._settings.video)):
+            self.say(f"Wrote {path}")
+
+
+def _line(status: dict[str, Any]) -> str:
+    if not status.get("frames") or (status["live"] and status.get("unready")):
+        return status.get("unready") or "starting"
+    parts = [f"{status['fps']:.0f} FPS", _people(status["people"])]
+    if status["live"] and "state" in status:
+        range_m = status["range_m"]
+        parts.append(status["state"] + (f" at {range_m:.2f} m" if range_m else ""))
+        parts.append(status["reason"])
+    return " · ".join(filter(None, parts))
+
+
+def _people(count: int) -> str:
+    return _count(count, "person", "people")
+
+
+def _count(count: int, one: str, many: str) -> str:
+    return f"{count} {one if count == 1 else many}"

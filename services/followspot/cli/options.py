@@ -1,0 +1,46 @@
+"""The flags that commands share. One left at None falls to the environment or the config file."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+SOURCES = "A video, a picture, a folder of pictures, a stream's URL, or a webcam's number."
+
+Source = Annotated[str | None, Argument(help=SOURCES, show_default=False)]
+SourceOrRoom = Annotated[
+    str | None, Argument(help=f"{SOURCES} Without it, the simulated room.", show_default=False)
+]
+Out = Annotated[Path | None, Option(metavar="FILE.jsonl", help="Write a line of JSON a frame.")]
+Video = Annotated[
+    Path | None, Option(metavar="FILE.mp4", help="Write the frames with mask, boxes and ids.")
+]
+Detector = Annotated[Path | None, Option(metavar="MODEL", help="An exported .onnx detector.")]
+Segmenter = Annotated[Path | None, Option(metavar="MODEL", help="An exported .tflite segmenter.")]
+Provider = Annotated[
+    Literal["cpu", "cuda", "tensorrt"] | None,
+    Option(help="What runs the detector.", show_default="cpu"),
+]
+Threads = Annotated[int | None, Option(metavar="N", help="For each model.", show_default="1")]
+MinScore = Annotated[
+    float | None, Option(metavar="S", help="The lowest score reported.", show_default="0.4")
+]
+Follow = Annotated[
+    str | None,
+    Option(metavar="nearest|X,Y|nobody", help="Whom to follow; X,Y is a pixel in their box."),
+]
+Duration = Annotated[
+    float | None, Option(metavar="SECONDS", help="Stop after this much of the source.")
+]
+Config = Annotated[Path | None, Option(metavar="FILE", help="Read settings from a TOML file.")]
+Serial = Annotated[
+    str | None, Option(metavar="PORT", help="A real robot's port. Without it, a simulated robot.")
+]
+Port = Annotated[
+    int | None, Option(metavar="P", help="The services use ports P to P+5.", show_default="8470")
+]
+Detection = Annotated[
+    str | None,
+    Option(metavar="HOST:PORT", help="Detection's gRPC address.", show_default="127.0.0.1:P+3"),
+]
+Supervised = Annotated[bool, Option(hidden=True)]

@@ -1,0 +1,27 @@
+"""One feedback loop."""
+
+from dataclasses import dataclass
+
+
+@dataclass
+class Pid:
+    """SI units throughout. The integrator is frozen while it would push further into a limit."""
+
+    kp: float
+    ki: float
+    kd: float = 0.0
+    _integral: float = 0.0
+    _last_error: float | None = None
+
+    def step(self, error: float, dt_s: float, low: float, high: float, ahead: float = 0) -> float:
+        """Return the output, from `low` to `high`; `ahead` is the feed-forward term."""
+        slope = 0 if self._last_error is None else (error - self._last_error) / dt_s
+        self._last_error = error
+        integral = self._integral + error * dt_s
+        output = ahead + self.kp * error + self.ki * integral + self.kd * slope
+        if not ((output > high and error > 0) or (output < low and error < 0)):
+            self._integral = integral
+        return min(max(output, low), high)
+
+    def reset(self) -> None:
+        self._integral, self._last_error = 0.0, None

@@ -1,0 +1,84 @@
+"""The one state machine that decides whether the wheels may turn. It does no I/O."""
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+
+STALE_S = 0.4
+BRAKING_S = 0.4
+SEARCH_S = 3.0
+KEEP_AWAY_M = 0.8
+MARGIN_M = 0.1
+"""Covers the wheel loops' lag, and the error in the range."""
+DECELERATION_M_S2 = 1.5
+TOP_REVERSE_M_S = 0.3
+
+
+class State(StrEnum):
+    DISARMED = "disarmed"
+    WAITING = "waiting"
+    FOLLOWING = "following"
+    SEARCHING = "searching"
+    FAULT = "fault"
+
+
+@dataclass(frozen=True, slots=True)
+class Situation:
+    frame_age_s: float
+    target_age_s: float
+    """Since the target was last detected. Predicted boxes do not count."""
+    clear_ahead_m: float
+    room_behind_m: float
+
+
+@dataclass(frozen=True, slots=True)
+class Permit:
+    """Leave to turn, and to drive up to these speeds."""
+
+    forward_m_s: float = 0.0
+    reverse_m_s: float = 0.0
+
+
+class Safety:
+    def __init__(self) -> None:
+        self.state, self.reason = State.DISARMED, "not armed yet"
+
+    @property
+    def armed(self) -> bool:
+        return self.state not in (State.DISARMED, State.FAULT)
+
+    def arm(self) -> None:
+        self.state, self.reason = State.WAITING, "no target"
+
+    def disarm(self) -> None:
+        self.state, self.reason = State.DISARMED, "stopped by the user"
+
+    def fault(self, reason: str) -> None:
+        if self.armed:
+            self.state, self.reason = State.FAULT, reason
+
+    def decide(self, now: Situation) -> Permit | None:
+        """Return what the wheels may do; None means brake. A NaN fails every test, and brakes."""
+        if not self.armed:
+            return None
+        if not now.frame_age_s < STALE_S:
+            self.state, self.reason = State.WAITING, "frames are stale"
+            return None
+        if now.target_age_s < STALE_S:
+            forward_m_s = _stoppable_speed(now.clear_ahead_m - KEEP_AWAY_M - MARGIN_M)
+            reverse_m_s = min(_stoppable_speed(now.room_behind_m - MARGIN_M), TOP_REVERSE_M_S)
+            self.state, self.reason = State.FOLLOWING, "" if forward_m_s else "someone is close"
+            return Permit(forward_m_s, reverse_m_s)
+        if self.state is not State.WAITING and now.target_age_s < STALE_S + SEARCH_S:
+            self.state, self.reason = State.SEARCHING, "the target is out of sight"
+            return Permit() if now.target_age_s > STALE_S + BRAKING_S else None
+        self.state, self.reason = State.WAITING, "no target"
+        return None
+
+
+def _stoppable_speed(room_m: float) -> float:
+    """The speed from which the robot stops within `room_m`, after a fifth of a second's delay."""
+    if not room_m > 0:
+        return 0.0
+    lag_m_s = 0.2 * DECELERATION_M_S2
+    return math.sqrt(lag_m_s**2 + 2 * DECELERATION_M_S2 * room_m) - lag_m_s

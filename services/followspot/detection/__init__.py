@@ -1,0 +1,1 @@
+"""The strong board: finds people in the regions, tracks them, and chooses the target."""

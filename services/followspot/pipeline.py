@@ -1,0 +1,74 @@
+"""Both vision stages in one process: the Python API."""
+
+import math
+import os
+from collections.abc import Generator, Iterable
+from contextlib import closing
+
+from followspot.detection.detector import Detector, load_yolo
+from followspot.errors import SettingsError
+from followspot.runtime.settings import DEFAULT_MIN_SCORE, Provider, VisionSettings, explained
+from followspot.segmentation.segmenter import Segmenter, load_enet
+from followspot.segmentation.sources import open_source
+from followspot.segmentation.sources.arrays import open_arrays
+from followspot.vision.arrays import Image
+from followspot.vision.follow import parse_follow
+from followspot.vision.records import Frame, Packet
+from followspot.vision.results import Result
+
+
+class Pipeline:
+    """The objects that the services run, with a call in place of gRPC."""
+
+    def __init__(self, settings: VisionSettings, *, with_pictures: bool = False) -> None:
+        self._segmenter = Segmenter(load_enet(settings), with_pictures=with_pictures)
+        rule = parse_follow(settings.follow)
+        self._detector = Detector(load_yolo(settings), settings.min_score, rule)
+
+    def process(self, frame: Frame) -> tuple[Packet, Result]:
+        packet = self._segmenter.process(frame)
+        report, advice = self._detector.process(packet)
+        self._segmenter.advise(advice)
+        return packet, report.result
+
+
+def detect(
+    source: str | int | os.PathLike[str] | Image | Iterable[Image],
+    *,
+    follow: str = "nobody",
+    min_score: float = DEFAULT_MIN_SCORE,
+    duration: float | None = None,
+    fps: float = 10,
+    threads: int = 1,
+    provider: Provider = "cpu",
+    detector: str | os.PathLike[str] | None = None,
+    segmenter: str | os.PathLike[str] | None = None,
+) -> Generator[Result]:
+    """Yield the people in each frame of `source`.
+
+    `source` is a video, a picture, a folder of pictures, a stream's URL, a webcam's number, a BGR
+    array, or an iterable of arrays that were filmed at `fps`. The other arguments are the command
+    line's options. Raises a `FollowspotError` that names the cause.
+    """
+    if not 0 < fps < math.inf:
+        raise SettingsError(f"fps: must be above 0, not {fps!r}")
+    with explained():
+        settings = VisionSettings.model_validate(
+            {
+                "follow": follow,
+                "min_score": min_score,
+                "duration": duration,
+                "threads": threads,
+                "provider": provider,
+                "detector": detector,
+                "segmenter": segmenter,
+            }
+        )
+    pipeline = Pipeline(settings)
+    if isinstance(source, str | int | os.PathLike):
+        opened = open_source(source, settings.duration)
+    else:
+        opened = open_arrays(source, fps, settings.duration)
+    with closing(opened):
+        for frame in iter(opened.read, None):
+            yield pipeline.process(frame)[1]

@@ -1,0 +1,1 @@
+"""What every service needs: settings, metrics, health, ports and shutdown."""

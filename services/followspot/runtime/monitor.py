@@ -1,0 +1,73 @@
+"""What a service knows about itself: rates, delays and counts."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import psutil
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Info
+
+BUCKETS_S = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 1, 2.5)
+RATE_WINDOW_S = 2.0
+
+
+class Stage:
+    """Times one step of the work, and counts how often it runs."""
+
+    def __init__(self, seconds: Histogram) -> None:
+        self._seconds = seconds
+        self._ends_s: deque[float] = deque(maxlen=256)
+
+    @contextmanager
+    def timed(self) -> Iterator[None]:
+        started_s = time.monotonic()
+        yield
+        self.record(time.monotonic() - started_s)
+
+    def record(self, took_s: float) -> None:
+        self._ends_s.append(time.monotonic())
+        self._seconds.observe(took_s)
+
+    def fps(self) -> float:
+        now_s = time.monotonic()
+        recent_s = [end_s for end_s in tuple(self._ends_s) if now_s - end_s < RATE_WINDOW_S]
+        return (len(recent_s) - 1) / (now_s - recent_s[0]) if len(recent_s) > 1 else 0.0
+
+
+class Monitor:
+    def __init__(self) -> None:
+        self.registry = registry = CollectorRegistry()
+        self._seconds = Histogram(
+            "followspot_stage_seconds",
+            "Time that each stage takes",
+            ["stage"],
+            buckets=BUCKETS_S,
+            registry=registry,
+        )
+        self._fps = Gauge("followspot_fps", "Recent runs a second", ["stage"], registry=registry)
+        self.frame_age = Histogram(
+            "followspot_frame_age_seconds",
+            "Time from capture until this service has done with the frame",
+            buckets=BUCKETS_S,
+            registry=registry,
+        )
+        self.dropped = Counter(
+            "followspot_dropped_frames",
+            "Frames or results let go for newer ones",
+            registry=registry,
+        )
+        process = psutil.Process()
+        self.gauge("resident_memory_bytes", "Resident memory", lambda: process.memory_info().rss)
+        self.gauge("cpu_seconds", "Processor time used so far", time.process_time)
+
+    def stage(self, name: str) -> Stage:
+        stage = Stage(self._seconds.labels(name))
+        self._fps.labels(name).set_function(stage.fps)
+        return stage
+
+    def gauge(self, name: str, meaning: str, read: Callable[[], float]) -> None:
+        Gauge(f"followspot_{name}", meaning, registry=self.registry).set_function(read)
+
+    def describe_model(self, **facts: str) -> None:
+        Info("followspot_model", "The model in use", registry=self.registry).info(facts)

@@ -1,0 +1,99 @@
+"""Every setting, with its default and its range."""
+
+import difflib
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from followspot.errors import SettingsError
+from followspot.vision.camera import Camera
+from followspot.vision.follow import parse_follow
+
+Provider = Literal["cpu", "cuda", "tensorrt"]
+DEFAULT_MIN_SCORE = 0.4
+REAL_ROBOT_TOP_SPEED_M_S, SIMULATED_TOP_SPEED_M_S = 0.6, 1.2
+
+
+def _checked_follow(text: str) -> str:
+    parse_follow(text)
+    return text
+
+
+UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class VisionSettings(Section):
+    """What `followspot.detect` takes."""
+
+    detector: UserPath | None = None
+    segmenter: UserPath | None = None
+    provider: Provider = "cpu"
+    threads: int = Field(1, ge=1, le=256)
+    min_score: float = Field(DEFAULT_MIN_SCORE, ge=0, le=1)
+    follow: Annotated[str, AfterValidator(_checked_follow)] = "nobody"
+    duration: float | None = Field(None, gt=0)
+
+
+class CameraSettings(Section):
+    """How the camera is mounted on the robot. Ranges are only as right as these."""
+
+    fov_deg: float = Field(90, ge=10, le=150)
+    height_m: float = Field(0.3, ge=0.05, le=1.5)
+    tilt_deg: float = Field(15, ge=-30, le=60)
+
+    def at(self, width: int, height: int) -> Camera:
+        fov_rad, tilt_rad = math.radians(self.fov_deg), math.radians(self.tilt_deg)
+        return Camera(width, height, fov_rad, self.height_m, tilt_rad)
+
+
+class RobotSettings(Section):
+    distance_m: float = Field(1.5, ge=1, le=5)
+    top_speed_m_s: float | None = Field(None, gt=0, le=1.2)
+    wheel_radius_m: float = Field(0.04, gt=0, le=0.5)
+    wheelbase_m: float = Field(0.16, gt=0, le=2)
+    track_m: float = Field(0.18, gt=0, le=2)
+    counts_per_turn: int = Field(1320, gt=0)
+
+
+class Settings(VisionSettings):
+    """What the commands take."""
+
+    source: str | None = None
+    out: UserPath | None = None
+    video: UserPath | None = None
+    serial: str | None = None
+    port: int = Field(8470, ge=1, le=65530)
+    detection: str | None = None
+    camera: CameraSettings = CameraSettings()
+    robot: RobotSettings = RobotSettings()
+
+    @property
+    def top_speed_m_s(self) -> float:
+        default = SIMULATED_TOP_SPEED_M_S if self.serial is None else REAL_ROBOT_TOP_SPEED_M_S
+        return self.robot.top_speed_m_s or default
+
+
+@contextmanager
+def explained(origin: str = "") -> Iterator[None]:
+    """Turn a failed validation into one line."""
+    try:
+        yield
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = ".".join(map(str, fault["loc"]))
+        if fault["type"] != "extra_forbidden":
+            cause = f"{fault['msg'].lower()}, not {fault['input']!r}"
+        else:
+            nested = {"camera": CameraSettings, "robot": RobotSettings}.items()
+            known = [f"{name}.{field}" for name, kind in nested for field in kind.model_fields]
+            nearest = difflib.get_close_matches(key, [*Settings.model_fields, *known], 1, 0)
+            cause = f"no such setting; did you mean {nearest[0]}?"
+        raise SettingsError(f"{origin}{key}: {cause}") from error

@@ -1,0 +1,57 @@
+"""Still pictures, alone or in a folder."""
+
+import warnings
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image as Pillow
+from PIL import ImageOps, UnidentifiedImageError
+
+from followspot.errors import SourceError
+from followspot.segmentation.sources.base import Capture, check_size
+from followspot.vision.arrays import Image
+from followspot.vision.records import Origin
+
+# HEIC cannot be decoded here. It is listed so that a phone's photos are refused, not passed over.
+SUFFIXES = {
+    *(".avif", ".bmp", ".heic", ".jfif", ".jpeg", ".jpg"),
+    *(".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"),
+}
+FORMATS = ("AVIF", "BMP", "GIF", "JPEG", "PNG", "PPM", "TIFF", "WEBP")
+
+
+def listed(folder: Path) -> list[Path]:
+    paths = sorted(
+        path
+        for path in folder.iterdir()
+        if path.suffix.lower() in SUFFIXES and not path.name.startswith(".") and not path.is_dir()
+    )
+    if not paths:
+        raise SourceError(f"{folder}: holds no pictures")
+    return paths
+
+
+def capture(path: Path) -> Capture:
+    try:
+        # Pillow warns of odd metadata and of huge pictures; we have a limit of our own.
+        with (
+            warnings.catch_warnings(action="ignore"),
+            Pillow.open(path, formats=FORMATS) as picture,
+        ):
+            check_size(str(path), *picture.size)
+            ImageOps.exif_transpose(picture, in_place=True)
+            return Capture.of(_bgr(picture), Origin.PICTURE, name=str(path))
+    except Pillow.DecompressionBombError as error:
+        raise SourceError(f"{path}: is over the limit of 64 megapixels") from error
+    except UnidentifiedImageError as error:
+        raise SourceError(f"{path}: is not a picture in {', '.join(FORMATS)}") from error
+    except (OSError, SyntaxError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or f"is cut off or damaged ({error})"
+        raise SourceError(f"{path}: {cause}") from error
+
+
+def _bgr(picture: Pillow.Image) -> Image:
+    if picture.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white
+        return cv2.cvtColor((np.asarray(picture) >> 8).astype(np.uint8), cv2.COLOR_GRAY2BGR)
+    return cv2.cvtColor(np.asarray(picture.convert("RGB")), cv2.COLOR_RGB2BGR)

@@ -1,0 +1,66 @@
+"""The two-way stream to detection, and its flow control."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+import grpc
+
+from followspot.vision.records import FRAMES_IN_FLIGHT, Advice, FrameInfo, Packet
+from followspot.wire import detection_pb2 as pb
+from followspot.wire.link import Link
+from followspot.wire.messages import decode_advice, encode_packet
+
+SLOW_REPLY_S = 0.1
+
+
+class Uplink:
+    """gRPC would buffer seconds of old frames, so we count the unanswered ones ourselves."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._call: grpc.aio.StreamStreamCall[Any, Any] = link.stub.Detect()
+        self._unanswered: deque[tuple[FrameInfo, float]] = deque()
+        self._answered = asyncio.Event()
+        self._window = FRAMES_IN_FLIGHT
+
+    async def greeting(self) -> pb.Reply:
+        return await self._read()
+
+    async def wait_for_credit(self) -> None:
+        await self._wait_until_fewer_than(self._window)
+
+    async def send(self, packet: Packet) -> None:
+        self._unanswered.append((packet.info, time.monotonic()))
+        try:
+            await self._call.write(encode_packet(packet, self._link.clock.least_s))
+        except asyncio.InvalidStateError as error:
+            raise ConnectionError("the stream has ended") from error
+
+    async def drain(self) -> None:
+        await self._wait_until_fewer_than(1)
+
+    async def receive(self, take: Callable[[Advice, FrameInfo, float], None]) -> None:
+        """Give `take` each reply, with its frame and its round trip."""
+        while True:
+            advice = decode_advice(await self._read())
+            info, sent_s = self._unanswered.popleft()
+            round_trip_s = time.monotonic() - sent_s
+            take(advice, info, round_trip_s)
+            # Behind a slow detector, a second live frame would only wait and grow old.
+            slow = info.origin.live and round_trip_s > SLOW_REPLY_S
+            self._window = 1 if slow else FRAMES_IN_FLIGHT
+            self._answered.set()
+
+    async def _wait_until_fewer_than(self, frames: int) -> None:
+        while len(self._unanswered) >= frames:
+            self._answered.clear()
+            await self._answered.wait()
+
+    async def _read(self) -> pb.Reply:
+        reply = await self._call.read()
+        if not isinstance(reply, pb.Reply):
+            raise ConnectionError("detection closed the stream")
+        return reply

@@ -1,0 +1,60 @@
+"""Output files that never harm an earlier output."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from followspot.errors import OutputError
+
+
+@contextmanager
+def explained(path: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # the reader has had enough, as `head` does
+    except OSError as error:
+        raise OutputError(f"{path}: cannot be written: {error.strerror}") from error
+
+
+class StagedFile:
+    """Write to `path`. That is the destination itself, unless an earlier output is there."""
+
+    def __init__(self, destination: Path) -> None:
+        self.destination = self.path = destination
+        self._created = False
+        with explained(destination):
+            try:
+                earlier = destination.stat()
+            except FileNotFoundError:
+                destination.touch()
+                self._created = True
+                return
+            if stat.S_ISFIFO(earlier.st_mode):
+                return
+            destination.open("ab").close()  # refuses a folder or a read-only file
+            # A shell that redirects /dev/stdout to a file has already decided that file's fate.
+            if stat.S_ISREG(earlier.st_mode) and earlier.st_size and not _is_stdout(earlier):
+                self.destination = real = destination.resolve()
+                self.path = real.with_suffix(f".partial-{os.getpid()}{real.suffix}")
+                self.path.touch(stat.S_IMODE(earlier.st_mode), exist_ok=False)
+                self._created = True
+
+    def keep(self) -> None:
+        """Replace the earlier output. A writer that has the file open carries on in it."""
+        with explained(self.destination):
+            if self.path != self.destination:
+                self.path = self.path.replace(self.destination)
+        self._created = False
+
+    def discard(self) -> None:
+        """Remove what was written, unless it has been kept."""
+        if self._created:
+            with suppress(OSError):
+                self.path.resolve().unlink()
+
+
+def _is_stdout(file: os.stat_result) -> bool:
+    return os.path.samestat(file, os.fstat(1))

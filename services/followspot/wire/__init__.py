@@ -1,0 +1,1 @@
+"""What travels between processes: gRPC messages, and frames on the serial line."""

@@ -1,0 +1,94 @@
+"""The serial protocol; docs/serial.md describes it."""
+
+import binascii
+import struct
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from cobs import cobs
+
+VERSION = 1
+BAUD = 115_200
+PERIOD_S = 0.02
+COMMAND_TIMEOUT_MS = 200
+FULL_DUTY = 255
+LONGEST_FRAME = 64
+
+_HEADER = struct.Struct("<BBH")
+_COMMAND_KIND, _COMMAND = 1, struct.Struct("<I4h")
+_TELEMETRY_KIND, _TELEMETRY = 2, struct.Struct("<I4hh?")
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    sequence: int
+    answers_ms: int
+    """The time of the telemetry that this answers, so a command that was held up is refused."""
+    duties: tuple[int, ...]
+    """Front-left, front-right, rear-right, rear-left. Zero brakes."""
+
+
+@dataclass(frozen=True, slots=True)
+class Telemetry:
+    sequence: int
+    time_ms: int
+    counts: tuple[int, ...]
+    """Running encoder totals, which wrap at 16 bits."""
+    yaw_rate_mrad_s: int
+    linked: bool
+    """False from reset, and whenever commands have stopped: the wheels are braked."""
+
+
+Message: TypeAlias = Command | Telemetry
+
+
+def wrapped(value: int, bits: int) -> int:
+    """Read a counter, or the difference between two, as a signed number of that width."""
+    half = 1 << (bits - 1)
+    return (value + half) % (2 * half) - half
+
+
+def encode(message: Message) -> bytes:
+    if isinstance(message, Command):
+        kind, payload = _COMMAND_KIND, _COMMAND.pack(message.answers_ms, *message.duties)
+    else:
+        fields = (message.time_ms, *message.counts, message.yaw_rate_mrad_s, message.linked)
+        kind, payload = _TELEMETRY_KIND, _TELEMETRY.pack(*fields)
+    body = _HEADER.pack(VERSION, kind, message.sequence) + payload
+    # A zero in front too, so that junk on the line cannot spoil the frame after it.
+    return b"\0" + bytes(cobs.encode(body + _checksum(body))) + b"\0"
+
+
+class Parser:
+    """Takes bytes in any pieces, and gives the messages that are whole and undamaged."""
+
+    def __init__(self) -> None:
+        self._pending = b""
+
+    def feed(self, data: bytes) -> list[Message]:
+        *frames, pending = (self._pending + data).split(b"\0")
+        self._pending = pending[: LONGEST_FRAME + 1]
+        return [message for frame in frames if (message := _decode(frame))]
+
+
+def _decode(frame: bytes) -> Message | None:
+    try:
+        decoded = cobs.decode(frame)
+        body, payload = decoded[:-2], decoded[_HEADER.size : -2]
+        version, kind, sequence = _HEADER.unpack_from(body)
+        if version != VERSION or decoded[-2:] != _checksum(body):
+            return None
+        if kind == _COMMAND_KIND:
+            answers_ms, *duties = _COMMAND.unpack(payload)
+            return Command(sequence, answers_ms, tuple(duties))
+        if kind == _TELEMETRY_KIND:
+            time_ms, *counts, yaw_rate, linked = _TELEMETRY.unpack(payload)
+            return Telemetry(sequence, time_ms, tuple(counts), yaw_rate, linked)
+    except (cobs.DecodeError, struct.error):
+        pass
+    return None
+
+
+def _checksum(body: bytes) -> bytes:
+    """CRC-16/CCITT-FALSE."""
+    return binascii.crc_hqx(body, 0xFFFF).to_bytes(2, "little")
