@@ -27,7 +27,7 @@ lint: .venv/installed-dev .venv-training/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
-	$(BIN)/mypy --python-executable $(TRAINING_BIN)/python
+	$(TRAINING_BIN)/mypy
 
 bench: .venv/installed-dev
 	$(BIN)/python benchmarks/against_yolox.py $(ARGS)
@@ -50,5 +50,5 @@ protos: .venv/installed-dev
 
 .venv-training/installed: pyproject.toml constraints-training.txt
 	$(PYTHON) -m venv .venv-training
-	$(TRAINING_BIN)/pip install --quiet --constraint constraints-training.txt --editable ".[training]"
+	$(TRAINING_BIN)/pip install --quiet --constraint constraints-training.txt --editable ".[training,dev]"
 	@touch $@

@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import Any, Self
 
 from followspot.runtime.addresses import ServiceName
+from followspot.runtime.config import as_environment
 from followspot.runtime.settings import Settings
 
 PREFIX = "followspot: "
@@ -32,7 +33,7 @@ class Child:
         with theirs:
             process = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", "-m", "followspot", name, "--supervised"),
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stderr=asyncio.subprocess.PIPE,
                 env=_environment(settings),
                 process_group=0,  # Ctrl-C reaches the supervisor alone, which stops them in order
@@ -78,8 +79,5 @@ class Child:
 
 def _environment(settings: Settings) -> dict[str, str]:
     """Settings go by the environment, since `ps` would show a camera's password in a flag."""
-    inherited = {k: v for k, v in os.environ.items() if not k.upper().startswith("FOLLOWSPOT_")}
-    return inherited | {
-        f"FOLLOWSPOT_{name.upper()}": json.dumps(value) if isinstance(value, dict) else str(value)
-        for name, value in settings.model_dump(exclude_none=True).items()
-    }
+    # glibc otherwise keeps a heap for each thread, which costs a few megabytes.
+    return {"MALLOC_ARENA_MAX": "1", **os.environ, **as_environment(settings)}

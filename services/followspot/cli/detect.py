@@ -25,7 +25,7 @@ def detect_to_outputs(settings: Settings) -> None:
     with (
         suppress(KeyboardInterrupt),
         Outputs(settings) as outputs,
-        Writers(**outputs.paths, or_print=True) as writers,
+        Writers(outputs.paths, or_print=True) as writers,
         display,
         closing(open_source(settings.source, settings.duration)) as source,
     ):

@@ -83,14 +83,15 @@ def segmentation(
     from followspot.cli.hosting import host
     from followspot.segmentation.service import SegmentationService
     from followspot.segmentation.sources import Source, open_source
-    from followspot.sim.camera import open_room
 
     settings = _settings(context)
 
     def opened() -> Source:
-        if settings.source is None:
-            return open_room(settings)
-        return open_source(settings.source, settings.duration)
+        if settings.source is not None:
+            return open_source(settings.source, settings.duration)
+        from followspot.sim.camera import open_room
+
+        return open_room(settings)
 
     host(SegmentationService(settings, opened), settings.port, supervised=supervised)
 

@@ -10,4 +10,5 @@ def jacobian(robot: RobotSettings) -> Vector:
     """Times (forward m/s, left m/s, yaw rad/s), this gives each wheel's rad/s."""
     lever_m = (robot.wheelbase_m + robot.track_m) / 2
     rows = [[1, -1, -lever_m], [1, 1, lever_m], [1, -1, lever_m], [1, 1, -lever_m]]
-    return np.array(rows) / robot.wheel_radius_m
+    matrix: Vector = np.array(rows) / robot.wheel_radius_m
+    return matrix

@@ -1,4 +1,4 @@
-"""What the robot knows of the people around it, fixed to the floor so that it can move meanwhile."""
+"""The people around the robot, placed on the floor so that it can move between frames."""
 
 import math
 from collections import deque

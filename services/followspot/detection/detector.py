@@ -66,7 +66,8 @@ class Detector:
 
     def _people(self, info: FrameInfo) -> tuple[tuple[Person, ...], tuple[Person, ...]]:
         """Return those who score enough to be reported, and the likely ones who do not."""
-        reported, unreported = [], []
+        reported: list[Person] = []
+        unreported: list[Person] = []
         for track in self._tracker.tracks:
             if person := self._person(track, info):
                 (reported if person.score >= self._min_score else unreported).append(person)

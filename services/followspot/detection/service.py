@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, TypeAlias
 
 import grpc
 
@@ -23,7 +23,7 @@ from followspot.wire import detection_pb2 as pb
 from followspot.wire import detection_pb2_grpc
 from followspot.wire.messages import decode_packet, encode_advice, encode_report
 
-Context = grpc.aio.ServicerContext[Any, Any]
+Context: TypeAlias = grpc.aio.ServicerContext[Any, Any]
 
 
 class DetectionService(Service, detection_pb2_grpc.DetectionServicer):
@@ -47,7 +47,7 @@ class DetectionService(Service, detection_pb2_grpc.DetectionServicer):
         loop = asyncio.get_running_loop()
         with (
             Outputs(self._settings) as self._outputs,
-            Writers(**self._outputs.paths) as self._writers,
+            Writers(self._outputs.paths) as self._writers,
         ):
             self._yolo = await loop.run_in_executor(self._worker, load_yolo, self._settings)
             self.monitor.describe_model(provider=self._yolo.provider)

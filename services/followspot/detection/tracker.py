@@ -34,7 +34,7 @@ class Tracker:
         expected = np.array([track.box_at(now_s) for track in self.tracks]).reshape(-1, 4)
         expected = clipped(expected, info.width, info.height)
         matches = self._match(expected, found, now_s)
-        looked_at = (share_inside(expected, windows) > 0.95).any(axis=1)
+        looked_at = share_inside(expected, windows).max(axis=1) > 0.95
         boxes, scores = found.xyxy.tolist(), found.scores.tolist()
         for track, match, looked in zip(self.tracks, matches, looked_at, strict=True):
             if match >= 0:

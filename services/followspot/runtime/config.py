@@ -1,41 +1,40 @@
 """Gathers the settings: flags beat the environment, which beats the file."""
 
+import os
 import tomllib
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
-from pydantic_settings import SettingsError as UnreadableVariable
-
 from followspot.errors import SettingsError
-from followspot.runtime.settings import Settings, explained
+from followspot.runtime.settings import SETTING_NAMES, Settings, explained
 
 FORMAT_VERSION = 1
 PATHS = ("detector", "segmenter", "out", "video")
-
-
-class _Environment(Settings, BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix="FOLLOWSPOT_", env_nested_delimiter="__", env_ignore_empty=True
-    )
 
 
 def load_settings(
     config: Path | None, flags: dict[str, Any], defaults: dict[str, Any] | None = None
 ) -> Settings:
     """A flag that is None was not given."""
-    try:
-        environment = EnvSettingsSource(_Environment)()
-    except UnreadableVariable as error:
-        raise SettingsError(str(error)) from error
-    given = {name: value for name, value in flags.items() if value is not None}
-    merged: dict[str, Any] = {}
-    for layer in (defaults or {}, _read(config.expanduser()) if config else {}, environment, given):
-        for name, value in layer.items():
-            both_tables = isinstance(value, dict) and isinstance(merged.get(name), dict)
-            merged[name] = merged[name] | value if both_tables else value
+    values = (defaults or {}) | (_read(config.expanduser()) if config else {})
+    # pydantic-settings would do this loop, for 4 MB more in each service.
+    for name, variable in _variables().items():
+        if text := os.environ.get(variable):
+            table, _, key = name.rpartition(".")
+            (values.setdefault(table, {}) if table else values)[key] = text
     with explained():
-        return Settings(**merged)
+        return Settings(**values | {name: flag for name, flag in flags.items() if flag is not None})
+
+
+def as_environment(settings: Settings) -> dict[str, str]:
+    """The variables that give another process exactly these settings."""
+    values = {variable: attrgetter(name)(settings) for name, variable in _variables().items()}
+    return {variable: "" if value is None else str(value) for variable, value in values.items()}
+
+
+def _variables() -> dict[str, str]:
+    return {name: f"FOLLOWSPOT_{name.upper().replace('.', '__')}" for name in SETTING_NAMES}
 
 
 def _read(path: Path) -> dict[str, Any]:

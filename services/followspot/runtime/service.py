@@ -71,7 +71,12 @@ async def serve(service: Service, base_port: int) -> None:
         app = create_app(service.name, service.monitor.registry, service.unready)
         service.add_routes(app)
         config = uvicorn.Config(
-            app, log_config=None, log_level="error", lifespan="off", timeout_graceful_shutdown=1
+            app,
+            log_config=None,
+            log_level="error",
+            lifespan="off",
+            ws="none",
+            timeout_graceful_shutdown=1,
         )
         http = _HttpServer(config)
         server = grpc.aio.server(options=SERVER_OPTIONS)

@@ -36,18 +36,18 @@ class VisionSettings(Section):
     detector: UserPath | None = None
     segmenter: UserPath | None = None
     provider: Provider = "cpu"
-    threads: int = Field(1, ge=1, le=256)
-    min_score: float = Field(DEFAULT_MIN_SCORE, ge=0, le=1)
+    threads: int = Field(default=1, ge=1, le=256)
+    min_score: float = Field(default=DEFAULT_MIN_SCORE, ge=0, le=1)
     follow: Annotated[str, AfterValidator(_checked_follow)] = "nobody"
-    duration: float | None = Field(None, gt=0)
+    duration: float | None = Field(default=None, gt=0)
 
 
 class CameraSettings(Section):
     """How the camera is mounted on the robot. Ranges are only as right as these."""
 
-    fov_deg: float = Field(90, ge=10, le=150)
-    height_m: float = Field(0.3, ge=0.05, le=1.5)
-    tilt_deg: float = Field(15, ge=-30, le=60)
+    fov_deg: float = Field(default=90, ge=10, le=150)
+    height_m: float = Field(default=0.3, ge=0.05, le=1.5)
+    tilt_deg: float = Field(default=15, ge=-30, le=60)
 
     def at(self, width: int, height: int) -> Camera:
         fov_rad, tilt_rad = math.radians(self.fov_deg), math.radians(self.tilt_deg)
@@ -55,12 +55,12 @@ class CameraSettings(Section):
 
 
 class RobotSettings(Section):
-    distance_m: float = Field(1.5, ge=1, le=5)
-    top_speed_m_s: float | None = Field(None, gt=0, le=1.2)
-    wheel_radius_m: float = Field(0.04, gt=0, le=0.5)
-    wheelbase_m: float = Field(0.16, gt=0, le=2)
-    track_m: float = Field(0.18, gt=0, le=2)
-    counts_per_turn: int = Field(1320, gt=0)
+    distance_m: float = Field(default=1.5, ge=1, le=5)
+    top_speed_m_s: float | None = Field(default=None, gt=0, le=1.2)
+    wheel_radius_m: float = Field(default=0.04, gt=0, le=0.5)
+    wheelbase_m: float = Field(default=0.16, gt=0, le=2)
+    track_m: float = Field(default=0.18, gt=0, le=2)
+    counts_per_turn: int = Field(default=1320, gt=0)
 
 
 class Settings(VisionSettings):
@@ -70,7 +70,7 @@ class Settings(VisionSettings):
     out: UserPath | None = None
     video: UserPath | None = None
     serial: str | None = None
-    port: int = Field(8470, ge=1, le=65530)
+    port: int = Field(default=8470, ge=1, le=65530)
     detection: str | None = None
     camera: CameraSettings = CameraSettings()
     robot: RobotSettings = RobotSettings()
@@ -79,6 +79,13 @@ class Settings(VisionSettings):
     def top_speed_m_s(self) -> float:
         default = SIMULATED_TOP_SPEED_M_S if self.serial is None else REAL_ROBOT_TOP_SPEED_M_S
         return self.robot.top_speed_m_s or default
+
+
+SETTING_NAMES = (
+    *(name for name in Settings.model_fields if name not in ("camera", "robot")),
+    *(f"camera.{name}" for name in CameraSettings.model_fields),
+    *(f"robot.{name}" for name in RobotSettings.model_fields),
+)
 
 
 @contextmanager
@@ -92,8 +99,6 @@ def explained(origin: str = "") -> Iterator[None]:
         if fault["type"] != "extra_forbidden":
             cause = f"{fault['msg'].lower()}, not {fault['input']!r}"
         else:
-            nested = {"camera": CameraSettings, "robot": RobotSettings}.items()
-            known = [f"{name}.{field}" for name, kind in nested for field in kind.model_fields]
-            nearest = difflib.get_close_matches(key, [*Settings.model_fields, *known], 1, 0)
+            nearest = difflib.get_close_matches(key, SETTING_NAMES, 1, 0)
             cause = f"no such setting; did you mean {nearest[0]}?"
         raise SettingsError(f"{origin}{key}: {cause}") from error

@@ -11,7 +11,7 @@ from followspot.sim.board import PERIOD_MS, Board
 
 
 class SimulatedRobot:
-    """Open `path` as a serial port. It has a thread of its own, as a real board has its own clock."""
+    """Open `path` as a serial port. It has its own thread, as a real board has its own clock."""
 
     def __init__(self, board: Board) -> None:
         self.board = board

@@ -15,7 +15,7 @@ class LineWriter:
         """With no path, write to standard output."""
         self._name = path or "standard output"
         with explained(self._name):
-            self._file = open(path or os.dup(1), "ab", buffering=0)  # noqa: SIM115
+            self._file = open(path or os.dup(1), "ab", buffering=0)  # noqa: PTH123, SIM115
 
     def write(self, result: Result) -> None:
         line, written = f"{result.to_json()}\n".encode(), 0

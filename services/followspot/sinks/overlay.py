@@ -14,7 +14,7 @@ def draw(canvas: Image, result: Result, mask: Image | None) -> None:
     height, width = canvas.shape[:2]
     if mask is not None:
         smooth = cv2.resize(mask * 255, (width, height)) > 127
-        cv2.add(canvas, MASK_TINT, canvas, smooth.view("uint8"))  # type: ignore[call-overload]
+        cv2.add(canvas, MASK_TINT, canvas, smooth.view("uint8"))
     scale, weight = width / result.width, max(round(max(width, height) / 700), 1)
     font = (cv2.FONT_HERSHEY_SIMPLEX, 0.45 * weight)
     for person in sorted(result.people, key=lambda each: each.id == result.target):

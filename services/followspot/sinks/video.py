@@ -42,7 +42,7 @@ class VideoWriter:
         canvas = np.zeros((stream.height, stream.width, 3), np.uint8)
         canvas[:height, :width] = resize(packet.picture, width, height)
         draw(canvas[:height, :width], result, self._mask)
-        planes = cv2.cvtColor(canvas, cv2.COLOR_BGR2YUV_I420)
+        planes: Image = cv2.cvtColor(canvas, cv2.COLOR_BGR2YUV_I420)
         frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
         frame.pts, frame.time_base = self._next_tick(packet), TICK_S
         with explained(self._path):

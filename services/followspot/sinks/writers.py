@@ -9,11 +9,10 @@ from followspot.vision.results import Result
 
 
 class Writers(ExitStack):
-    def __init__(
-        self, out: Path | None = None, video: Path | None = None, *, or_print: bool = False
-    ) -> None:
+    def __init__(self, paths: dict[str, Path], *, or_print: bool = False) -> None:
         """With `or_print`, lines that have no file go to standard output."""
         super().__init__()
+        out, video = paths.get("out"), paths.get("video")
         self._lines = self.enter_context(closing(LineWriter(out))) if out or or_print else None
         self._video = None
         if video:

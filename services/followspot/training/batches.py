@@ -1,4 +1,4 @@
-"""Batches of crops. Each depends only on the seed and its step, so a resumed run is the same run."""
+"""Batches of crops. Each depends only on the seed and its step, so a run can be resumed."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

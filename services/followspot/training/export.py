@@ -34,7 +34,7 @@ Agreements = dict[str, float]
 
 
 def export(kind: ModelKind, trained: Path, labels: Path, folder: Path) -> Agreements:
-    """Write the model's files to `folder`; return how well each agrees with PyTorch, from 0 to 1."""
+    """Write the model's files to `folder`; return how well each agrees with PyTorch (0 to 1)."""
     examples = load_coco(labels, limit=2 * PICTURES)
     cropper = Cropper(examples, [1.0] * len(examples), DetectorObjective.style)
     rng = np.random.default_rng(0)
@@ -97,7 +97,7 @@ def _detector(
     exported = onnx.load(exact)
     graph = exported.graph
     for part in (graph, *graph.node, *graph.value_info, *graph.input, *graph.output):
-        del part.metadata_props[:]  # stack traces, with this machine's paths
+        part.ClearField("metadata_props")  # stack traces, with this machine's paths
     onnx.save(exported, exact)
     last_conv = max(i for i, node in enumerate(graph.node) if node.op_type == "Conv")
     quantization.quantize_static(

@@ -34,6 +34,7 @@ class FullPrecisionConv(nn.Conv2d):
 
 def keep_slow_convolutions_in_float32(model: nn.Module) -> None:
     for conv in model.modules():
-        if isinstance(conv, nn.Conv2d) and conv.groups > 1:
-            if conv.stride != (1, 1) or conv.kernel_size != (3, 3):
-                conv.__class__ = FullPrecisionConv
+        if not isinstance(conv, nn.Conv2d) or conv.groups == 1:
+            continue
+        if conv.stride != (1, 1) or conv.kernel_size != (3, 3):
+            conv.__class__ = FullPrecisionConv

@@ -31,7 +31,9 @@ def fit(objective: Objective, batches: Batches, steps: int, folder: Path, worker
     objective.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     optimiser = _optimiser(objective)
     average = AveragedModel(
-        objective.model, multi_avg_fn=get_ema_multi_avg_fn(0.99), use_buffers=True
+        objective.model,
+        multi_avg_fn=get_ema_multi_avg_fn(0.99),  # type: ignore[no-untyped-call]
+        use_buffers=True,
     )
     parts: dict[str, Any] = {"objective": objective, "optimiser": optimiser, "average": average}
     first = _resume(folder, parts, device)
@@ -47,7 +49,7 @@ def fit(objective: Objective, batches: Batches, steps: int, folder: Path, worker
         with torch.autocast(device.type, torch.bfloat16, enabled=half):
             losses = objective(batch.to(device))
         optimiser.zero_grad()
-        sum(losses.values()).backward()
+        torch.autograd.backward(list(losses.values()))
         torch.nn.utils.clip_grad_norm_(objective.parameters(), 10, foreach=True)
         optimiser.step()
         sums.update({name: loss.detach() for name, loss in losses.items()}, steps=1)

@@ -17,7 +17,7 @@ SMALLEST_VISIBLE_SHARE = 0.3
 def render_example(rng: np.random.Generator) -> Example:
     mounting = CameraSettings(fov_deg=rng.choice([45, 70, 90, 90]), tilt_deg=rng.uniform(8, 22))
     camera = mounting.at(416, 312)
-    robot = Pose(*rng.uniform(-3, 3, 2), rng.uniform(0, math.tau))
+    robot = Pose(rng.uniform(-3, 3), rng.uniform(-3, 3), rng.uniform(0, math.tau))
     walkers = [_walker(rng, robot, camera.fov_rad) for _ in range(rng.choice([0, 1, 1, 1, 2, 3]))]
     scene, renderer = Scene(robot, tuple(walkers)), Renderer(camera, int(rng.integers(1, 1 << 30)))
     mask = np.zeros((camera.height, camera.width), np.uint8)

@@ -19,7 +19,7 @@ CONVOLUTIONS_IN_A_TOWER = 4
 
 
 class Teacher:
-    """Gives six maps: the head's stem at strides 8, 16 and 32, then its last box feature at each."""
+    """Gives the head's stem at strides 8, 16 and 32, then its last box feature at each."""
 
     def __init__(self, path: Path) -> None:
         try:

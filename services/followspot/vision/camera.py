@@ -64,5 +64,6 @@ class Camera:
 
     def project(self, seen: Vector) -> Vector:
         """Turn the result of `view` into columns and rows."""
-        pixels: Vector = seen[..., :2] / seen[..., 2:] * self.focal_px
-        return pixels + np.array([self.width / 2, self.height / 2])
+        centre = (self.width / 2, self.height / 2)
+        pixels: Vector = seen[..., :2] / seen[..., 2:] * self.focal_px + centre
+        return pixels

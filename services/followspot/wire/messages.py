@@ -18,12 +18,12 @@ MOST_REGION_SIDE = 4096
 def encode_packet(packet: Packet, clock_offset_s: float) -> pb.Frame:
     message = pb.Frame(info=_encode_info(packet.info, clock_offset_s), new_scene=packet.new_scene)
     for region in packet.regions:
-        message.regions.add(box=_encode_box(region.xyxy), pixels=_encode_pixels(region.pixels))
+        _fill(message.regions.add(box=_encode_box(region.xyxy)).pixels, region.pixels)
     if packet.mask is not None:
         message.mask.height, message.mask.width = packet.mask.shape
         message.mask.data = np.packbits(packet.mask).tobytes()
     if packet.picture is not None:
-        message.picture.CopyFrom(_encode_pixels(packet.picture))
+        _fill(message.picture, packet.picture)
     return message
 
 
@@ -102,7 +102,7 @@ def decode_report(message: pb.Result, clock_offset_s: float) -> Report:
 def _encode_info(info: FrameInfo, clock_offset_s: float) -> pb.FrameInfo:
     return pb.FrameInfo(
         source=os.fsencode(info.source),
-        origin=f"ORIGIN_{info.origin.name}",
+        origin=pb.Origin.ValueType(info.origin.value),
         index=info.index,
         time_s=info.time_s,
         captured_s=info.captured_s + clock_offset_s,
@@ -127,8 +127,9 @@ def _decode_info(message: pb.FrameInfo, clock_offset_s: float) -> FrameInfo:
     )
 
 
-def _encode_pixels(image: Image) -> pb.Raster:
-    return pb.Raster(width=image.shape[1], height=image.shape[0], data=image.tobytes())
+def _fill(raster: pb.Raster, image: Image) -> None:
+    """In place, since a message that is passed to another's constructor is copied."""
+    raster.width, raster.height, raster.data = image.shape[1], image.shape[0], image.tobytes()
 
 
 def _decode_pixels(raster: pb.Raster) -> Image:

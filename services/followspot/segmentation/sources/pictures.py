@@ -1,4 +1,4 @@
-"""Still pictures, alone or in a folder."""
+"""Still pictures."""
 
 import warnings
 from pathlib import Path
@@ -13,23 +13,7 @@ from followspot.segmentation.sources.base import Capture, check_size
 from followspot.vision.arrays import Image
 from followspot.vision.records import Origin
 
-# HEIC cannot be decoded here. It is listed so that a phone's photos are refused, not passed over.
-SUFFIXES = {
-    *(".avif", ".bmp", ".heic", ".jfif", ".jpeg", ".jpg"),
-    *(".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"),
-}
 FORMATS = ("AVIF", "BMP", "GIF", "JPEG", "PNG", "PPM", "TIFF", "WEBP")
-
-
-def listed(folder: Path) -> list[Path]:
-    paths = sorted(
-        path
-        for path in folder.iterdir()
-        if path.suffix.lower() in SUFFIXES and not path.name.startswith(".") and not path.is_dir()
-    )
-    if not paths:
-        raise SourceError(f"{folder}: holds no pictures")
-    return paths
 
 
 def capture(path: Path) -> Capture:
@@ -53,5 +37,5 @@ def capture(path: Path) -> Capture:
 
 def _bgr(picture: Pillow.Image) -> Image:
     if picture.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white
-        return cv2.cvtColor((np.asarray(picture) >> 8).astype(np.uint8), cv2.COLOR_GRAY2BGR)
+        picture = Pillow.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
     return cv2.cvtColor(np.asarray(picture.convert("RGB")), cv2.COLOR_RGB2BGR)

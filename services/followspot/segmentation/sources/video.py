@@ -1,6 +1,7 @@
 """Video files and network streams, decoded by FFmpeg."""
 
 import functools
+import math
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -55,7 +56,8 @@ class Video:
     def __init__(self, container: InputContainer, name: str) -> None:
         self._container, self._name = container, name
         # Whatever has a known end is a recording, even on a server.
-        self._recorded = container.size > 0 or container.duration is not None
+        self._size = container.size or 0
+        self._recorded = self._size > 0 or container.duration is not None
         self._reformatter = VideoReformatter()
         try:
             self._stream = self._checked_stream()
@@ -68,13 +70,13 @@ class Video:
     def captures(self) -> Iterator[Capture]:
         origin = Origin.VIDEO if self._recorded else Origin.CAMERA
         period_s = 1 / float(self._stream.guessed_rate or 25)
-        time_s, previous_s = -period_s, None
+        time_s, previous_s = -period_s, math.nan
         with _explained(self._name, "is cut off or damaged"):
             for frame in self._frames():
                 # Raw streams have no times, and joined ones jump back.
-                known = frame.time is not None and previous_s is not None
-                time_s += frame.time - previous_s if known and frame.time > previous_s else period_s
-                previous_s = frame.time
+                stamp_s = math.nan if frame.time is None else frame.time
+                time_s += stamp_s - previous_s if stamp_s > previous_s else period_s
+                previous_s = stamp_s
                 turn = TURNS.get(frame.rotation % 360)
                 size = (frame.width, frame.height)
                 width, height = size[::-1] if frame.rotation % 180 == 90 else size
@@ -98,7 +100,7 @@ class Video:
             raise SourceError(f"{self._name}: its codec cannot be decoded")
         check_size(self._name, stream.width, stream.height)
         index = stream.index_entries
-        if len(index) and 0 < self._container.size < index[-1].pos + index[-1].size:
+        if len(index) and 0 < self._size < index[-1].pos + index[-1].size:
             raise SourceError(f"{self._name}: is cut off")
         return stream
 
