@@ -39,12 +39,12 @@ class Batches(Dataset[Batch]):
     def __init__(
         self, cropper: Cropper, shapes: Sequence[Shape], teacher: Teacher | None, seed: int
     ) -> None:
-        self._cropper, self._shapes, self._teacher, self._seed = cropper, shapes, teacher, seed
+        self.cropper, self._shapes, self._teacher, self._seed = cropper, shapes, teacher, seed
 
     def __getitem__(self, step: int) -> Batch:
         rng = np.random.default_rng([self._seed, step])
         count, width, height = self._shapes[step % len(self._shapes)]
-        crops = [self._cropper.crop(rng, width, height) for _ in range(count)]
+        crops = [self.cropper.crop(rng, width, height) for _ in range(count)]
         images = torch.from_numpy(np.stack([crop.image for crop in crops])).permute(0, 3, 1, 2)
         cells = (width // STRIDE, height // STRIDE)
         masks = [cv2.resize(crop.mask, cells, interpolation=cv2.INTER_AREA) for crop in crops]

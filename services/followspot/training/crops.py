@@ -7,11 +7,14 @@ import cv2
 import numpy as np
 
 from followspot.training.dataset import Example
-from followspot.vision.arrays import Boxes, Image
+from followspot.vision.arrays import Boxes, Image, Vector
 
 GREY = (114, 114, 114)
-SMALLEST_PERSON_PX = 12
+SMALLEST_PERSON_PX = 14
+UPRIGHT = 1.9
+"""People this many times taller than wide are the ones a robot follows; they are drawn more."""
 SMALLEST_VISIBLE_SHARE = 0.25
+DECOY_ODDS, SNUG_DECOY_ODDS = 0.12, 0.3
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,8 @@ class CropStyle:
 
     layout_odds: tuple[float, float, float, float]
     """Odds of one, two, three and four pictures in a crop."""
+    packed_odds: float
+    """Odds of shelves of snug tiles instead, like the detection service's canvas."""
     whole_picture_odds: float
     """Odds that a tile shows about a whole picture rather than one person's surroundings."""
     stretch: float
@@ -30,7 +35,9 @@ class Cropper:
     """Draws crops from examples, each example as often as its weight says."""
 
     def __init__(self, examples: Sequence[Example], weights: Sequence[float], style: CropStyle):
-        self._examples = examples
+        self.examples = examples
+        self.decoys: Vector = np.empty((0, 5))
+        """Things mistaken for people: rows of an example's number and a box."""
         self._cumulative = np.cumsum(weights) / np.sum(weights)
         self._style = style
 
@@ -50,8 +57,9 @@ class Cropper:
         image = np.full((height, width, 3), GREY, np.uint8)
         mask = np.zeros((height, width), np.uint8)
         people, ignored = [], []
-        for x1, y1, x2, y2 in self._layout(rng, width, height):
-            tile = self._tile(rng, x2 - x1, y2 - y1)
+        packed = rng.random() < self._style.packed_odds
+        for x1, y1, x2, y2 in (_shelves if packed else self._layout)(rng, width, height):
+            tile = self._tile(rng, x2 - x1, y2 - y1, snug=packed)
             image[y1:y2, x1:x2], mask[y1:y2, x1:x2] = tile.image, tile.mask
             shift = np.array([x1, y1, x1, y1], np.float32)
             people.append(tile.people_xyxy + shift)
@@ -73,10 +81,10 @@ class Cropper:
                 tiles.append((x1, 0, x2, height))
         return tiles
 
-    def _tile(self, rng: np.random.Generator, width: int, height: int) -> Example:
-        example = self._examples[int(np.searchsorted(self._cumulative, rng.random()))]
-        size, tile_size = np.array(example.image.shape[1::-1]), np.array([width, height])
-        scale, centre = self._view(rng, example, tile_size)
+    def _tile(self, rng: np.random.Generator, width: int, height: int, *, snug: bool) -> Example:
+        tile_size = np.array([width, height])
+        example, scale, centre = self._view(rng, tile_size, snug)
+        size = np.array(example.image.shape[1::-1])
         stretch = self._style.stretch ** rng.uniform(-1, 1)
         scale_xy = np.array([scale * stretch, scale])
         # Slide the view to stay on the picture; one that is too small is letterboxed anywhere.
@@ -95,38 +103,63 @@ class Cropper:
         people, visible = _move(example.people_xyxy, scale_xy, offset, tile_size)
         ignored, ignored_visible = _move(example.ignored_xyxy, scale_xy, offset, tile_size)
         sides = people[:, 2:] - people[:, :2]
-        clear = (visible >= SMALLEST_VISIBLE_SHARE) & (sides.max(axis=1) >= SMALLEST_PERSON_PX)
+        # Enlarging a speck gives a blur, not a person.
+        sharp = sides.max(axis=1) >= SMALLEST_PERSON_PX * max(scale, 1)
+        clear = sharp & (visible >= SMALLEST_VISIBLE_SHARE)
         ignored = np.concatenate([ignored[ignored_visible > 0], people[~clear & (visible > 0)]])
         return Example(_degrade(rng, image), people[clear], ignored, mask)
 
     def _view(
-        self, rng: np.random.Generator, example: Example, tile_size: np.ndarray
-    ) -> tuple[float, np.ndarray]:
-        """Choose a magnification, and the point of the picture at the tile's centre."""
+        self, rng: np.random.Generator, tile_size: Vector, snug: bool
+    ) -> tuple[Example, float, Vector]:
+        """Choose a picture, a magnification, and the point at the tile's centre."""
+        example, box = self._subject(rng, SNUG_DECOY_ODDS if snug else DECOY_ODDS)
         size = np.array(example.image.shape[1::-1])
-        if not len(example.people_xyxy) or rng.random() < self._style.whole_picture_odds:
-            return float((tile_size / size).max() * rng.uniform(0.7, 1.5)), size * rng.random(2)
-        heights = example.people_xyxy[:, 3] - example.people_xyxy[:, 1]
-        odds = heights.clip(1, 60).astype(float) ** 2
-        chosen = rng.choice(len(odds), p=odds / odds.sum())
-        box = example.people_xyxy[chosen]
-        centre = (box[:2] + box[2:]) / 2 + rng.uniform(-0.3, 0.3, 2) * heights[chosen]
-        if rng.random() < 0.06 and heights[chosen] > 2 * (box[2] - box[0]):
+        if box is None or (not snug and rng.random() < self._style.whole_picture_odds):
+            zoom = rng.uniform(1.5, 8) if snug else rng.uniform(0.7, 1.5)
+            return example, float((tile_size / size).max() * zoom), size * rng.random(2)
+        height = max(box[3] - box[1], 1)
+        centre = (box[:2] + box[2:]) / 2 + rng.uniform(-1, 1, 2) * height * (0.1 if snug else 0.3)
+        if snug:
+            wanted_px = tile_size[1] / rng.uniform(1.1, 1.7)
+        elif rng.random() < 0.06 and height > 2 * (box[2] - box[0]):
             # A low camera close behind someone sees only their legs.
             wanted_px = tile_size[1] * rng.uniform(1.2, 2.0)
-            centre[1] = box[3] - heights[chosen] * tile_size[1] / wanted_px * 0.4
+            centre[1] = box[3] - height * tile_size[1] / wanted_px * 0.4
         else:
             wanted_px = np.exp(
                 rng.triangular(np.log(24), np.log(80), np.log(tile_size[1] * 1.3 + 80))
             )
         # Shrinking a portrait to a speck would leave mostly padding.
         smallest = 0.75 * float((tile_size / size).min())
-        return float(np.clip(wanted_px / max(heights[chosen], 1), min(smallest, 3), 3)), centre
+        return example, float(np.clip(wanted_px / height, min(smallest, 3), 3)), centre
+
+    def _subject(self, rng: np.random.Generator, decoy_odds: float) -> tuple[Example, Boxes | None]:
+        """Without decoys, a model learns that whatever is enlarged and centred is a person."""
+        if len(self.decoys) and rng.random() < decoy_odds:
+            decoy = self.decoys[rng.integers(len(self.decoys))]
+            return self.examples[int(decoy[0])], decoy[1:]
+        example = self.examples[int(np.searchsorted(self._cumulative, rng.random()))]
+        if not len(people := example.people_xyxy):
+            return example, None
+        width, height = (people[:, 2:] - people[:, :2]).astype(float).T
+        odds = height.clip(1, 60) ** 2 * np.where(height > UPRIGHT * width, 2, 1)
+        return example, people[rng.choice(len(odds), p=odds / odds.sum())]
 
 
-def _move(
-    xyxy: Boxes, scale_xy: np.ndarray, offset: np.ndarray, tile_size: np.ndarray
-) -> tuple[Boxes, np.ndarray]:
+def _shelves(rng: np.random.Generator, width: int, height: int) -> list[tuple[int, ...]]:
+    tiles: list[tuple[int, ...]] = []
+    shelf = height // 2
+    for y in (0, shelf):
+        x = 0
+        while width - x >= shelf // 3:
+            right = min(x + int(shelf * rng.uniform(0.45, 1.1)), width)
+            tiles.append((x, y, right, y + shelf - int(rng.integers(2, 8))))
+            x = right + 4
+    return tiles
+
+
+def _move(xyxy: Boxes, scale_xy: Vector, offset: Vector, tile_size: Vector) -> tuple[Boxes, Vector]:
     """Return the boxes cut to the tile, and the share of each that remains."""
     corners = np.sort(xyxy.reshape(-1, 2, 2) * scale_xy + offset, axis=1)
     cut = corners.clip(0, tile_size)

@@ -18,16 +18,17 @@ from followspot.detection.yolo import Yolo as YoloSession
 from followspot.errors import ModelError
 from followspot.segmentation.enet import ENet as ENetInterpreter
 from followspot.training.crops import Cropper
-from followspot.training.dataset import load_coco
+from followspot.training.dataset import Example, load_coco
 from followspot.training.enet import INPUT_SIZE, ENet
 from followspot.training.objectives import DetectorObjective
+from followspot.training.scores import fit_probabilities
 from followspot.training.train import ModelKind
 from followspot.training.yolo import Yolo
 from followspot.vision.arrays import Image
 from followspot.vision.boxes import iou
 
 PICTURES = 256
-LOWEST_SCORE = 0.05
+LOWEST_SCORE = 0.02
 FLOAT_AGREEMENT, INT8_AGREEMENT = 0.999, 0.85
 
 Agreements = dict[str, float]
@@ -35,17 +36,20 @@ Agreements = dict[str, float]
 
 def export(kind: ModelKind, trained: Path, labels: Path, folder: Path) -> Agreements:
     """Write the model's files to `folder`; return how well each agrees with PyTorch (0 to 1)."""
+    torch.set_num_threads(1)
     examples = load_coco(labels, limit=2 * PICTURES)
     cropper = Cropper(examples, [1.0] * len(examples), DetectorObjective.style)
     rng = np.random.default_rng(0)
-    pictures = [cropper.crop(rng, *INPUT_SIZE).image for _ in range(2 * PICTURES)]
+    crops = [cropper.crop(rng, *INPUT_SIZE) for _ in range(2 * PICTURES)]
     # Half precision halves the copy that is kept for further training; export what is kept.
     state = {k: v.half() if v.is_floating_point() else v for k, v in load_file(trained).items()}
     model = Yolo() if kind == "detector" else ENet()
     model.load_state_dict(state)
     write: Callable[..., Agreements] = _detector if kind == "detector" else _segmenter
     with tempfile.TemporaryDirectory() as scratch, torch.no_grad():
-        agreements = write(model.eval(), pictures[:PICTURES], pictures[PICTURES:], Path(scratch))
+        agreements = write(
+            model.eval(), crops[:PICTURES], [crop.image for crop in crops[PICTURES:]], Path(scratch)
+        )
         for name, agreement in agreements.items():
             if not agreement >= (INT8_AGREEMENT if "int8" in name else FLOAT_AGREEMENT):
                 raise ModelError(f"{name}: agrees with PyTorch to only {agreement:.3f}")
@@ -59,34 +63,34 @@ def export(kind: ModelKind, trained: Path, labels: Path, folder: Path) -> Agreem
 class _Boxes(nn.Module):
     """Bytes in, likely boxes out, so that the service has nothing to normalise or decode."""
 
-    def __init__(self, model: Yolo) -> None:
+    def __init__(self, model: Yolo, slope: float, offset: float) -> None:
         super().__init__()
-        self.model = model
+        self.model, self._slope, self._offset = model, slope, offset
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
         predicted = self.model(image.permute(0, 3, 1, 2).float())
-        scores = predicted.logits[0].sigmoid()
+        scores = (predicted.logits[0] * self._slope + self._offset).sigmoid()
         likely = scores > LOWEST_SCORE
         return predicted.xyxy[0][likely], scores[likely]
 
 
 class _Calibration:
-    def __init__(self, pictures: Sequence[Image]) -> None:
-        self._feeds = ({"image": picture[None]} for picture in pictures)
+    def __init__(self, crops: Sequence[Example]) -> None:
+        self._feeds = ({"image": crop.image[None]} for crop in crops)
 
     def get_next(self) -> dict[str, Image] | None:
         return next(self._feeds, None)
 
 
 def _detector(
-    model: Yolo, calibration: Sequence[Image], checks: Sequence[Image], folder: Path
+    model: Yolo, calibration: Sequence[Example], checks: Sequence[Image], folder: Path
 ) -> Agreements:
-    reference = _Boxes(model).eval()
+    reference = _Boxes(model, *fit_probabilities(model, calibration)).eval()
     exact, int8 = folder / weights.DETECTOR.name, folder / weights.DETECTOR_INT8.name
     rows, columns = (32 * torch.export.Dim(name, min=1, max=128) for name in ("rows", "columns"))
     torch.onnx.export(
         reference,
-        (torch.from_numpy(calibration[0][None]),),
+        (torch.from_numpy(calibration[0].image[None]),),
         exact,
         input_names=["image"],
         output_names=["xyxy", "scores"],
@@ -132,7 +136,7 @@ def _boxes_agreement(reference: _Boxes, path: Path, pictures: Sequence[Image]) -
 
 
 def _segmenter(
-    model: ENet, calibration: Sequence[Image], checks: Sequence[Image], folder: Path
+    model: ENet, calibration: Sequence[Example], checks: Sequence[Image], folder: Path
 ) -> Agreements:
     import litert_torch  # takes seconds, so not for the detector
 
@@ -140,10 +144,10 @@ def _segmenter(
         nn.Sequential(model, nn.Sigmoid()), args=[0], outputs=[0]
     ).eval()
     exact, int8 = folder / "float.tflite", folder / weights.SEGMENTER.name
-    example = torch.from_numpy(calibration[0][None]).float()
+    example = torch.from_numpy(calibration[0].image[None]).float()
     litert_torch.convert(reference, (example,)).export(str(exact))
     quantiser = quantizer.Quantizer(str(exact), recipe.static_wi8_ai8())
-    feeds = [{"args_0": picture[None].astype(np.float32)} for picture in calibration]
+    feeds = [{"args_0": crop.image[None].astype(np.float32)} for crop in calibration]
     ranges = quantiser.calibrate({"serving_default": feeds})
     int8.write_bytes(quantiser.quantize(ranges).quantized_model)
 

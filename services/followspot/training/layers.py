@@ -38,3 +38,9 @@ def keep_slow_convolutions_in_float32(model: nn.Module) -> None:
             continue
         if conv.stride != (1, 1) or conv.kernel_size != (3, 3):
             conv.__class__ = FullPrecisionConv
+
+
+def half_precision(device: torch.device) -> torch.autocast:
+    """Compute in bfloat16 where the processor has instructions for it."""
+    native = device.type == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return torch.autocast(device.type, torch.bfloat16, enabled=native)

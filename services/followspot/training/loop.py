@@ -1,21 +1,28 @@
 """The optimisation loop, with its schedule, weight average and checkpoints."""
 
+import itertools
 import json
 import time
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from rich.progress import track
 from safetensors.torch import save_file
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from torch.utils.data import DataLoader
 
-from followspot.training.batches import Batches
+from followspot.training.batches import Batch, Batches
+from followspot.training.decoys import find_decoys
+from followspot.training.layers import half_precision
 from followspot.training.objectives import DetectorObjective, SegmenterObjective
+from followspot.training.yolo import Yolo
 
 WARM_UP_STEPS = 200
+ROUND_STEPS = 6000
 DECAY_SHARE = 0.5
 AVERAGE_EVERY = 4
 CHECKPOINT_EVERY = 200
@@ -37,16 +44,15 @@ def fit(objective: Objective, batches: Batches, steps: int, folder: Path, worker
     )
     parts: dict[str, Any] = {"objective": objective, "optimiser": optimiser, "average": average}
     first = _resume(folder, parts, device)
-    loader = DataLoader(batches, None, sampler=range(first, steps), num_workers=workers)
-    half = device.type == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16", False)
+    stream = _rounds(batches, average.module, range(first, steps), folder, workers)
 
     sums: Counter[str] = Counter()
     started = time.process_time()
-    for step, batch in enumerate(track(loader, "Training"), start=first + 1):
+    for step, batch in enumerate(track(stream, "Training", steps, first), start=first + 1):
         rate = min(step / WARM_UP_STEPS, 1, 0.01 + (1 - step / steps) / DECAY_SHARE)
         for group in optimiser.param_groups:
             group["lr"] = group["peak_lr"] * rate
-        with torch.autocast(device.type, torch.bfloat16, enabled=half):
+        with half_precision(device):
             losses = objective(batch.to(device))
         optimiser.zero_grad()
         torch.autograd.backward(list(losses.values()))
@@ -59,6 +65,20 @@ def fit(objective: Objective, batches: Batches, steps: int, folder: Path, worker
             _save(folder, parts, step)
             _log(folder, step, sums, time.process_time() - started)
             sums, started = Counter(), time.process_time()
+
+
+def _rounds(
+    batches: Batches, model: torch.nn.Module, steps: range, folder: Path, workers: int
+) -> Iterator[Batch]:
+    """Give the batches. Between rounds, look again for what the detector mistakes for people."""
+    for number, steps_of_round in itertools.groupby(steps, lambda step: step // ROUND_STEPS):
+        if number and isinstance(model, Yolo):
+            found = folder / f"decoys-{number}.npy"
+            if not found.exists():
+                np.save(folder / "partial.npy", find_decoys(model, batches.cropper.examples))
+                (folder / "partial.npy").replace(found)
+            batches.cropper.decoys = np.load(found)
+        yield from DataLoader(batches, None, sampler=list(steps_of_round), num_workers=workers)
 
 
 def _optimiser(objective: Objective) -> torch.optim.Optimizer:

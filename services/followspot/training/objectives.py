@@ -17,7 +17,13 @@ POSITIVES_FOR_EACH_BOX = 10
 class DetectorObjective(nn.Module):
     """Quality focal loss on task-aligned positives, a box loss, and imitation of a teacher."""
 
-    style = CropStyle((0.3, 0.4, 0.15, 0.15), whole_picture_odds=0.25, stretch=1.2, mixup_odds=0.03)
+    style = CropStyle(
+        (0.3, 0.4, 0.15, 0.15),
+        packed_odds=0.33,
+        whole_picture_odds=0.3,
+        stretch=1.2,
+        mixup_odds=0.03,
+    )
     shapes = (Shape(24, 192, 192), Shape(24, 192, 192), Shape(12, 288, 256))
     learning_rate = 3e-3
 
@@ -50,7 +56,9 @@ class DetectorObjective(nn.Module):
 class SegmenterObjective(nn.Module):
     """Cross-entropy weighted towards recall, a soft IoU, and imitation of a teacher."""
 
-    style = CropStyle((0.7, 0.2, 0.05, 0.05), whole_picture_odds=0.5, stretch=1.4, mixup_odds=0)
+    style = CropStyle(
+        (0.7, 0.2, 0.05, 0.05), packed_odds=0, whole_picture_odds=0.5, stretch=1.4, mixup_odds=0
+    )
     shapes = (Shape(24, 192, 160),)
     learning_rate = 5e-3
 

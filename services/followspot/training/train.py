@@ -10,8 +10,8 @@ from safetensors.torch import load_file
 
 from followspot.training.batches import Batches
 from followspot.training.box_losses import BoxLoss
-from followspot.training.crops import Cropper
-from followspot.training.dataset import load_coco
+from followspot.training.crops import UPRIGHT, Cropper
+from followspot.training.dataset import Example, load_coco
 from followspot.training.enet import ENet
 from followspot.training.loop import Objective, fit
 from followspot.training.objectives import DetectorObjective, SegmenterObjective
@@ -47,7 +47,7 @@ def train(
     if start_from:
         objective.model.load_state_dict(load_file(start_from))
     examples = load_coco(labels)
-    weights = [1.0 if len(each.people_xyxy) else 0.6 for each in examples]
+    weights = [_weight(example) for example in examples]
     rng = np.random.default_rng(seed)
     renders = [render_example(rng) for _ in range(len(examples) // 10)]
     examples += renders
@@ -55,3 +55,9 @@ def train(
     cropper = Cropper(examples, weights, objective.style)
     batches = Batches(cropper, objective.shapes, Teacher(teacher) if teacher else None, seed)
     fit(objective, batches, steps, folder, workers)
+
+
+def _weight(example: Example) -> float:
+    width, height = (example.people_xyxy[:, 2:] - example.people_xyxy[:, :2]).T
+    upright = np.count_nonzero((height > UPRIGHT * width) & (height > 40))
+    return 0.7 + 0.3 * min(int(upright), 4)

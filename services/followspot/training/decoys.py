@@ -1,0 +1,39 @@
+"""Hard-negative mining: finds what a partly trained detector mistakes for people."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torchvision.ops import nms
+
+from followspot.training.dataset import Example
+from followspot.training.layers import half_precision
+from followspot.training.yolo import Yolo
+from followspot.vision.arrays import Vector
+from followspot.vision.boxes import share_inside
+
+KEPT_FOR_EACH_PICTURE = 1.0
+CANDIDATES = 200
+
+
+@torch.no_grad()
+def find_decoys(model: Yolo, examples: Sequence[Example]) -> Vector:
+    """Return the most confident mistakes, as rows of an example's number and a box."""
+    device = next(model.eval().parameters()).device
+    rows = []
+    for number, example in enumerate(examples):
+        height, width = (side // 32 * 32 for side in example.image.shape[:2])
+        if not (height and width):
+            continue
+        image = torch.from_numpy(example.image[None, :height, :width]).to(device)
+        with half_precision(device):
+            predicted = model(image.permute(0, 3, 1, 2).float())
+        logits, best = predicted.logits[0].topk(min(CANDIDATES, predicted.logits.shape[1]))
+        kept = nms(predicted.xyxy[0, best], logits, 0.3)
+        xyxy = predicted.xyxy[0, best[kept]].cpu().numpy()
+        labelled = np.concatenate([example.people_xyxy, example.ignored_xyxy])
+        clear = share_inside(xyxy, labelled).sum(axis=1) < 0.2
+        scored = np.column_stack([logits[kept].cpu(), np.full(len(xyxy), number), xyxy])
+        rows.append(scored[clear][:3])
+    found = np.concatenate(rows)
+    return found[np.argsort(-found[:, 0])[: int(KEPT_FOR_EACH_PICTURE * len(examples))], 1:]
