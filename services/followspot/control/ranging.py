@@ -12,8 +12,8 @@ FARTHEST_M = 20.0
 EDGE_SHARE = 0.015
 FEET_TRUST = 1.3
 """Height is the steadier guide, until the feet say that it overstates the range by this much."""
-STRIDE_M = 0.2
-"""The lowest point of a box is the nearer foot, about this far in front of the body."""
+BODY_DEPTH_M = 0.1
+"""A box's top and bottom are on the near side of a person, this far from their centre."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +42,7 @@ def locate(box: Box, camera: Camera) -> Place:
             nearest_m = CLOSE_M
     else:
         by_height_m = _distance(ADULT_M, head - feet)  # with the head cut off, an upper bound
-        ahead_m = min(by_height_m, by_feet_m * (1 if head_cut else FEET_TRUST) + STRIDE_M / 2)
+        ahead_m = min(by_height_m, by_feet_m * (1 if head_cut else FEET_TRUST)) + BODY_DEPTH_M
         nearest_m = min(by_height_m, by_feet_m)
     left, right = (camera.ray(x, (y1 + y2) / 2)[0] for x in (x1, x2))
     return Place(ahead_m, ahead_m * (left + right) / 2, nearest_m, ahead_m * (left - right) / 2)

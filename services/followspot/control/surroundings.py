@@ -1,7 +1,6 @@
 """The people around the robot, placed on the floor so that it can move between frames."""
 
 import math
-from collections import deque
 from dataclasses import dataclass
 
 from followspot.control.ranging import Place, locate
@@ -10,7 +9,6 @@ from followspot.vision.camera import Pose
 from followspot.vision.records import Report
 
 PATH_HALF_WIDTH_M = 0.25
-NEAR_M = 2.5
 MEMORY_S = 1.0
 """Someone very close fills the view and is easily missed, so a sighting outlives them by this."""
 
@@ -29,21 +27,22 @@ class Surroundings:
         self.frame_s = self.target_seen_s = -math.inf
         """When the newest frame was taken, and the newest in which the target was detected."""
         self.target_m: tuple[float, float] | None = None
-        self._obstacles: deque[_Obstacle] = deque()
+        self._obstacles: dict[tuple[int, int], _Obstacle] = {}
+        """By epoch and id."""
 
     def observe(self, report: Report, pose: Pose, *, trust_target: bool) -> None:
         """Take a frame that was captured at `pose`."""
         result = report.result
         camera = self._mounting.at(result.width, result.height)
         self.frame_s = report.captured_s
-        while self._obstacles and self._obstacles[0].seen_s < self.frame_s - MEMORY_S:
-            self._obstacles.popleft()
+        self._obstacles = {
+            key: each for key, each in self._obstacles.items() if self.frame_s - each.seen_s < MEMORY_S
+        }
         for person in result.people + report.unreported:
             if person.unseen_s > 0:  # a prediction knows nothing of how the robot has moved
                 continue
             place = locate(person.box, camera)
-            if place.nearest_m < NEAR_M:
-                self._obstacles.append(self._obstacle(place, pose))
+            self._obstacles[report.epoch, person.id] = self._obstacle(place, pose)
             if trust_target and person.id == result.target:
                 self.target_m = pose.to_world(place.ahead_m, place.left_m)
                 self.target_seen_s = self.frame_s
@@ -54,7 +53,7 @@ class Surroundings:
     def clear_ahead_m(self, pose: Pose) -> float:
         """The distance to the nearest person in the robot's path."""
         clear_m = math.inf
-        for obstacle in self._obstacles:
+        for obstacle in self._obstacles.values():
             ahead_m, left_m = pose.to_local(obstacle.x_m, obstacle.y_m)
             if ahead_m > 0 and abs(left_m) < PATH_HALF_WIDTH_M + obstacle.radius_m:
                 clear_m = min(clear_m, ahead_m)

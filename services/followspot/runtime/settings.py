@@ -93,6 +93,8 @@ def explained(origin: str = "") -> Iterator[None]:
     """Turn a failed validation into one line."""
     try:
         yield
+    except SettingsError as error:
+        raise SettingsError(f"{origin}{error}") from error
     except ValidationError as error:
         fault = error.errors()[0]
         key = ".".join(map(str, fault["loc"]))

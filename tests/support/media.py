@@ -1,0 +1,58 @@
+"""Pictures and videos whose contents are known."""
+
+import math
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+
+from followspot.runtime.settings import CameraSettings
+from followspot.sim.render import Renderer
+from followspot.sim.scene import Scene, Walker
+from followspot.vision.boxes import iou
+from followspot.vision.camera import Pose
+
+
+def room(ahead_m=2.5, left_m=0.5, size=(640, 480)):
+    """Return a picture of one person, and their true box."""
+    renderer = Renderer(CameraSettings().at(*size))
+    walker = Walker(Pose(ahead_m, left_m, math.pi / 2), left_m, 0.6)
+    x, y, width, height = cv2.boundingRect(renderer.silhouette(Pose(), walker))
+    return renderer.render(Scene(Pose(), (walker,))), (x, y, x + width, y + height)
+
+
+def crossing(count):
+    return [room(left_m=-0.6 + 0.02 * i)[0] for i in range(count)]
+
+
+def overlap(first, second):
+    return iou(np.array([first], float), np.array([second], float))[0, 0]
+
+
+def noise(count, size=(96, 64)):
+    """Frames that do not compress, so that cutting the file cuts frames."""
+    return list(np.random.default_rng(0).integers(0, 255, (count, *size[::-1], 3), np.uint8))
+
+
+def write_video(path, frames, times_ms=None, rotation=0, codec="libx264", options=None):
+    with av.open(f"file:{path}", "w", options=options) as container:
+        tuning = {"preset": "ultrafast", "crf": "18"} if codec == "libx264" else {}
+        stream = container.add_stream(codec, rate=30, options=tuning)
+        stream.height, stream.width = frames[0].shape[:2]
+        if times_ms:
+            stream.codec_context.time_base = Fraction(1, 1000)
+        if rotation:
+            stream.set_display_rotation(rotation)
+        for i, image in enumerate(frames):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "bgr24")
+            if times_ms:
+                frame.pts, frame.time_base = times_ms[i], Fraction(1, 1000)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode(None))
+    return path
+
+
+def read_video(path):
+    with av.open(str(path)) as container:
+        return [frame.to_ndarray(format="bgr24") for frame in container.decode(video=0)]

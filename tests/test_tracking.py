@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+
+from followspot.detection.canvas import Sightings
+from followspot.detection.detector import Detector
+from followspot.detection.suppression import one_for_each_person
+from followspot.vision.follow import parse_follow
+from followspot.vision.records import FrameInfo, Origin, Packet, Region
+
+WHOLE = Region((0, 0, 640, 480), np.zeros((480, 640, 3), np.uint8))
+
+
+class Script:
+    """Plays given boxes to the detection stage in place of YOLO."""
+
+    def __init__(self, follow="nobody", min_score=0.5):
+        self.detector, self.index = Detector(self, min_score, parse_follow(follow)), 0
+
+    def find(self, image):
+        return self.rows[:, :4], self.rows[:, 4]
+
+    def show(self, time_s, *rows, regions=(WHOLE,)):
+        self.rows = np.array(rows, float).reshape(-1, 5)
+        info = FrameInfo("test", Origin.VIDEO, self.index, time_s, 0, 640, 480)
+        self.index += 1
+        self.report, self.advice = self.detector.process(Packet(info, regions))
+        return self.report.result
+
+
+def person(x, height=200, score=0.9):
+    return x, 100, x + height * 0.35, 100 + height, score
+
+
+def test_people_who_cross_keep_their_ids():
+    script = Script()
+    for step in range(30):
+        result = script.show(step / 10, person(100 + 13 * step), person(500 - 13 * step, 170))
+    assert [(each.id, round(each.box[0], -1)) for each in result.people] == [(1, 480), (2, 120)]
+
+
+def test_boxes_are_predicted_by_the_clock_between_looks():
+    script = Script()
+    for time_s in (0, 0.033, 0.5, 0.533, 0.8, 0.9):
+        script.show(time_s, person(100 + 80 * time_s))
+    (predicted,) = script.show(1.1, regions=()).people
+    assert predicted.box[0] == pytest.approx(188, abs=2)
+    assert predicted.unseen_s == pytest.approx(0.2)
+    assert script.advice.hints[0].velocity_px_s == pytest.approx((80, 0), abs=5)
+
+
+def test_someone_hidden_briefly_comes_back_as_themselves():
+    script = Script("nearest")
+    for step in range(20):
+        result = script.show(step / 10, *([] if 8 <= step < 15 else [person(100 + 10 * step)]))
+        if step == 14:
+            assert (result.people, result.target) == ((), None)
+    assert result.target == 1
+
+
+def test_a_lost_target_is_not_replaced_until_the_user_says():
+    script = Script("nearest")
+    assert script.show(0, person(50, 300), person(400)).target == 1
+    for step in range(1, 40):
+        result = script.show(step / 10, person(400))
+    assert ([each.id for each in result.people], result.target) == ([2], None)
+    script.detector.follow(parse_follow("nearest"), epoch=7)
+    assert script.show(4, person(400)).target == 2
+    assert script.report.epoch == 7
+
+
+def test_a_pixel_chooses_the_first_person_to_cover_it():
+    script = Script("430,200")
+    assert script.show(0, person(50, 300)).target is None
+    assert script.show(0.1, person(50, 300), person(400)).target == 2
+
+
+def test_a_look_elsewhere_is_not_a_miss():
+    script = Script()
+    script.show(0, person(400))
+    corner = Region((0, 0, 64, 64), np.zeros((64, 64, 3), np.uint8))
+    assert script.show(0.1, regions=(corner,)).people[0].score == 0.9
+
+
+def test_people_hidden_by_min_score_still_reach_control():
+    script = Script(min_score=0.95)
+    assert script.show(0, person(400, score=0.7)).people == ()
+    assert len(script.report.unreported) == 1
+
+
+def test_a_whole_box_beats_a_more_confident_part():
+    xyxy = np.array([(0, 0, 40, 100), (1, 0, 41, 100), (0, 0, 40, 45), (200, 0, 240, 50)], float)
+    found = Sightings(xyxy, np.array([0.6, 0.5, 0.9, 0.7]), np.array([False, False, True, True]))
+    kept = one_for_each_person(found)
+    assert kept.scores.tolist() == [0.6, 0.7]
+    assert kept.xyxy[0] == pytest.approx((0.4, 0, 40.4, 100), abs=0.1)

@@ -1,0 +1,111 @@
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from followspot import Person, Result
+from followspot.vision.records import Advice, FrameInfo, Hint, Origin, Packet, Region, Report
+from followspot.wire import messages
+from followspot.wire.clock import ClockOffset
+from followspot.wire.serial_frames import Command, Parser, Telemetry, encode, wrapped
+
+ROOT = Path(__file__).parents[1]
+INFO = FrameInfo("caf\udce9.mp4", Origin.CAMERA, 7, 0.25, 100.0, 640, 480)
+
+numbers = st.floats(-1e6, 1e6)
+box = st.tuples(numbers, numbers, numbers, numbers)
+small = st.integers(1, 20)
+u16, u32, i16 = st.integers(0, 2**16 - 1), st.integers(0, 2**32 - 1), st.integers(-32768, 32767)
+four = st.tuples(i16, i16, i16, i16)
+serial_messages = st.builds(Command, u16, u32, four) | st.builds(
+    Telemetry, u16, u32, four, i16, st.booleans()
+)
+
+
+def through_bytes(message):
+    return type(message).FromString(message.SerializeToString())
+
+
+@given(
+    arrays(np.uint8, st.tuples(small, small, st.just(3))),
+    arrays(np.uint8, st.tuples(small, small), elements=st.integers(0, 1)),
+)
+def test_packets_survive_the_wire(pixels, mask):
+    sent = Packet(INFO, (Region((5, 6, 640, 80), pixels),), mask, True, pixels[::-1])
+    got = messages.decode_packet(through_bytes(messages.encode_packet(sent, 0)))
+    assert (got.info, got.new_scene, got.regions[0].xyxy) == (INFO, True, (5, 6, 640, 80))
+    assert np.array_equal(got.regions[0].pixels, pixels)
+    assert np.array_equal(got.picture, pixels[::-1])
+    assert np.array_equal(got.mask, mask)
+
+
+@given(st.lists(st.builds(Hint, numbers, box, st.tuples(numbers, numbers), numbers, st.booleans())))
+def test_hints_survive_exactly(hints):
+    advice = Advice(3, tuple(hints))
+    assert messages.decode_advice(through_bytes(messages.encode_advice(advice))) == advice
+
+
+@given(st.lists(st.builds(Person, u16, box, numbers, numbers)), st.none() | u16)
+def test_reports_survive_exactly(people, target):
+    result = Result("a", 1, 0.5, 640, 480, tuple(people), target)
+    report = Report(result, Origin.VIDEO, 9.0, 2, tuple(people[:1]))
+    assert messages.decode_report(through_bytes(messages.encode_report(report)), 0) == report
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda m: setattr(m.info, "width", 0),
+        lambda m: setattr(m.info, "origin", 0),
+        lambda m: setattr(m.info, "time_s", float("nan")),
+        lambda m: setattr(m.regions[0].box, "x2", 641),
+        lambda m: setattr(m.regions[0].pixels, "width", 3),
+        lambda m: setattr(m.regions[0].pixels, "height", 100_000),
+        lambda m: setattr(m.mask, "width", 100_000),
+    ],
+)
+def test_a_frame_that_contradicts_itself_is_refused(spoil):
+    region = Region((0, 0, 9, 9), np.zeros((4, 4, 3), np.uint8))
+    message = messages.encode_packet(Packet(INFO, (region,), np.ones((4, 4), np.uint8)), 0)
+    spoil(message)
+    with pytest.raises(ValueError, match=r"."):
+        messages.decode_packet(message)
+
+
+@given(numbers, st.lists(st.tuples(st.floats(0, 2), st.floats(0, 2)), min_size=1))
+def test_the_true_clock_offset_lies_within_the_bounds(offset_s, delays_s):
+    clock = ClockOffset()
+    for asked_s, (out_s, back_s) in enumerate(delays_s):
+        clock.add(asked_s, asked_s + out_s + offset_s, asked_s + out_s + back_s)
+    assert clock.least_s - 1e-6 <= offset_s <= clock.most_s + 1e-6
+    assert clock.most_s - clock.least_s <= sum(delays_s[-1]) + 1e-6
+
+
+@given(st.lists(st.tuples(st.binary(max_size=90), serial_messages)), st.integers(1, 40))
+def test_serial_frames_survive_junk_and_splitting(traffic, piece):
+    data, parser = b"".join(junk + encode(message) for junk, message in traffic), Parser()
+    got = [each for i in range(0, len(data), piece) for each in parser.feed(data[i : i + piece])]
+    assert got == [message for _, message in traffic]
+
+
+@given(serial_messages, st.integers(8, 150))
+def test_a_flipped_bit_loses_the_frame(message, bit):
+    data = bytearray(encode(message))
+    data[bit // 8] ^= 1 << bit % 8
+    assert Parser().feed(bytes(data)) == []
+
+
+def test_counters_wrap():
+    assert (wrapped(-32760 - 32760, 16), wrapped(3 - (2**32 - 1), 32)) == (16, 4)
+
+
+def test_the_generated_code_is_current(tmp_path):
+    subprocess.run(["make", "-s", "protos", f"GENERATED={tmp_path}"], cwd=ROOT, check=True)
+    generated = sorted(tmp_path.rglob("*.py*"))
+    assert len(generated) == 8
+    for path in generated:
+        assert path.read_text() == (ROOT / "services" / path.relative_to(tmp_path)).read_text()
