@@ -6,6 +6,7 @@ import time
 import numpy as np
 import onnxruntime
 import pytest
+from ai_edge_litert.interpreter import Interpreter
 
 import followspot
 from followspot import ModelError, SettingsError, SourceError, weights
@@ -94,8 +95,10 @@ def test_the_mask_covers_the_person_and_little_else():
 
 
 def test_enet_is_int8_and_runs_wholly_on_xnnpack():
-    enet = ENet(weights.SEGMENTER, 1)
-    *operations, delegate = enet._interpreter._get_ops_details()
+    enet = ENet(VisionSettings())
+    interpreter = Interpreter(str(weights.SEGMENTER))
+    interpreter.allocate_tensors()
+    *operations, delegate = interpreter._get_ops_details()
     assert enet.precision == "int8"
     assert delegate["op_name"] == "DELEGATE"
     assert delegate["outputs"].tolist() == operations[-1]["outputs"].tolist()
@@ -112,7 +115,7 @@ def test_silent_cpu(provider):
 
 
 def test_spinning_threads():
-    yolo, enet = Yolo(weights.DETECTOR_INT8, "cpu", 2), ENet(weights.SEGMENTER, 2)
+    yolo, enet = Yolo(VisionSettings(threads=2)), ENet(VisionSettings(threads=2))
     image, idle_cpu_s = np.zeros((96, 96, 3), np.uint8), 0
     for _ in range(4):
         yolo.find(image)
@@ -132,7 +135,7 @@ def test_spinning_threads():
         ("a.mp4", {"min_score": 40}, SettingsError, "min_score"),
         ("a.mp4", {"follow": "3"}, SettingsError, "follow"),
         ("a.mp4", {"detector": __file__}, ModelError, "ONNX"),
-        ("a.mp4", {"segmenter": __file__}, ModelError, "LiteRT"),
+        ("a.mp4", {"segmenter": __file__}, ModelError, "ONNX"),
         ("a.mp4", {"detector": "absent.onnx"}, ModelError, "absent.onnx: No such file"),
     ],
 )

@@ -102,7 +102,7 @@ def test_the_demo_follows_and_every_service_reports_on_loopback(launch):
         names = ProtoReflectionDescriptorDatabase(channel(launch, service)).get_services()
         assert "grpc.health.v1.Health" in names
         assert ("followspot.v1.Detection" in names) == (service == "detection")
-    assert {"provider": "cpu"} in [each.labels for each in launch.samples("detection")]
+    assert "cpu" in [each.labels.get("provider") for each in launch.samples("detection")]
     sockets = [
         each for child in psutil.Process(process.pid).children() for each in child.net_connections()
     ]

@@ -5,15 +5,17 @@ import os
 from collections.abc import Generator, Iterable
 from contextlib import closing
 
-from followspot.detection.detector import Detector, load_yolo
+from followspot.detection.detector import Detector
+from followspot.detection.yolo import Yolo
 from followspot.errors import SettingsError
 from followspot.runtime.settings import DEFAULT_MIN_SCORE, Provider, VisionSettings, explained
-from followspot.segmentation.segmenter import Segmenter, load_enet
+from followspot.segmentation.enet import ENet
+from followspot.segmentation.segmenter import Segmenter
 from followspot.segmentation.sources import open_source
 from followspot.segmentation.sources.arrays import open_arrays
 from followspot.vision.arrays import Image
 from followspot.vision.follow import parse_follow
-from followspot.vision.records import Frame, Packet
+from followspot.vision.records import Frame, Needs, Packet
 from followspot.vision.results import Result
 
 
@@ -21,9 +23,15 @@ class Pipeline:
     """The objects that the services run, with a call in place of gRPC."""
 
     def __init__(self, settings: VisionSettings, *, with_pictures: bool = False) -> None:
-        self._segmenter = Segmenter(load_enet(settings), with_pictures=with_pictures)
-        rule = parse_follow(settings.follow)
-        self._detector = Detector(load_yolo(settings), settings.min_score, rule)
+        self._enet, self._yolo = ENet(settings), Yolo(settings)
+        self._settings, self._needs = settings, Needs(with_pictures, self._yolo.fixed_size)
+        self.restart()
+
+    def restart(self) -> None:
+        """Forget everything but the models, for a new source."""
+        self._segmenter = Segmenter(self._enet, self._needs)
+        rule = parse_follow(self._settings.follow)
+        self._detector = Detector(self._yolo, self._settings.min_score, rule)
 
     def process(self, frame: Frame) -> tuple[Packet, Result]:
         packet = self._segmenter.process(frame)
@@ -43,12 +51,14 @@ def detect(
     provider: Provider = "cpu",
     detector: str | os.PathLike[str] | None = None,
     segmenter: str | os.PathLike[str] | None = None,
+    **model_settings: object,
 ) -> Generator[Result]:
     """Yield the people in each frame of `source`.
 
     `source` is a video, a picture, a folder of pictures, a stream's URL, a webcam's number, a BGR
     array, or an iterable of arrays that were filmed at `fps`. The other arguments are the command
-    line's options. Raises a `FollowspotError` that names the cause.
+    line's options; `model_settings` are `anchors`, `person_class` and `segmenter_levels`.
+    Raises a `FollowspotError` that names the cause.
     """
     if not 0 < fps < math.inf:
         raise SettingsError(f"fps: must be above 0, not {fps!r}")
@@ -62,6 +72,7 @@ def detect(
                 "provider": provider,
                 "detector": detector,
                 "segmenter": segmenter,
+                **model_settings,
             }
         )
     pipeline = Pipeline(settings)

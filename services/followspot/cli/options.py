@@ -15,15 +15,19 @@ Out = Annotated[Path | None, Option(metavar="FILE.jsonl", help="Write a line of 
 Video = Annotated[
     Path | None, Option(metavar="FILE.mp4", help="Write the frames with mask, boxes and ids.")
 ]
-Detector = Annotated[Path | None, Option(metavar="MODEL", help="An exported .onnx detector.")]
-Segmenter = Annotated[Path | None, Option(metavar="MODEL", help="An exported .tflite segmenter.")]
+Detector = Annotated[
+    str | None, Option(metavar="MODEL", help="An .onnx file, or hf://owner/repo/file.")
+]
+Segmenter = Annotated[
+    str | None, Option(metavar="MODEL", help="A .tflite or .onnx file, or hf://owner/repo/file.")
+]
 Provider = Annotated[
     Literal["cpu", "cuda", "tensorrt"] | None,
     Option(help="What runs the detector.", show_default="cpu"),
 ]
 Threads = Annotated[int | None, Option(metavar="N", help="For each model.", show_default="1")]
 MinScore = Annotated[
-    float | None, Option(metavar="S", help="The lowest score reported.", show_default="0.4")
+    float | None, Option(metavar="S", help="The lowest score reported.", show_default="0.5")
 ]
 Follow = Annotated[
     str | None,

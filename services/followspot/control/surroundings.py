@@ -36,7 +36,9 @@ class Surroundings:
         camera = self._mounting.at(result.width, result.height)
         self.frame_s = report.captured_s
         self._obstacles = {
-            key: each for key, each in self._obstacles.items() if self.frame_s - each.seen_s < MEMORY_S
+            key: each
+            for key, each in self._obstacles.items()
+            if self.frame_s - each.seen_s < MEMORY_S
         }
         for person in result.people + report.unreported:
             if person.unseen_s > 0:  # a prediction knows nothing of how the robot has moved

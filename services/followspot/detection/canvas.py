@@ -7,10 +7,11 @@ import numpy as np
 
 from followspot.vision.arrays import Boxes, Image, Vector
 from followspot.vision.records import FrameInfo, Region
+from followspot.vision.tensors import GREY
 
-GREY = 114
 GAP_PX = 4
 STRIDE_PX = 32
+WIDEST_ROW_PX = 1024
 EDGE_PX = 2
 
 
@@ -54,7 +55,9 @@ def pack(sizes: Sequence[tuple[int, int]]) -> tuple[list[tuple[int, int]], int, 
     """Return each rectangle's corner, and the size of the smallest canvas among those tried."""
     order = sorted(range(len(sizes)), key=lambda i: -sizes[i][1])
     widest, in_a_row = max(w for w, _ in sizes), sum(w + GAP_PX for w, _ in sizes) - GAP_PX
-    limits = {_rounded(max(widest, in_a_row // rows)) for rows in (1, 2, 3, 4, 6)}
+    limits = {
+        _rounded(max(widest, min(in_a_row // rows, WIDEST_ROW_PX))) for rows in (1, 2, 3, 4, 6)
+    }
     layouts = (_fill(sizes, order, limit) for limit in sorted(limits))
     return min(layouts, key=lambda layout: layout[1] * layout[2])
 

@@ -2,14 +2,13 @@
 
 import itertools
 
-from followspot import weights
 from followspot.detection.canvas import Canvas
 from followspot.detection.suppression import one_for_each_person
 from followspot.detection.target import Choice
 from followspot.detection.track import Track
 from followspot.detection.tracker import LIKELY_SCORE, Tracker
 from followspot.detection.yolo import Yolo
-from followspot.runtime.settings import DEFAULT_MIN_SCORE, VisionSettings
+from followspot.runtime.settings import DEFAULT_MIN_SCORE
 from followspot.vision.follow import FollowRule
 from followspot.vision.records import Advice, FrameInfo, Hint, Origin, Packet, Report
 from followspot.vision.results import Person, Result
@@ -18,11 +17,6 @@ WEAK_SCORE = 0.15
 """Enough to carry on a track, though not to start one."""
 PREDICT_S = 0.35
 HINT_MISSED_S = 0.5
-
-
-def load_yolo(settings: VisionSettings) -> Yolo:
-    built_in = weights.DETECTOR_INT8 if settings.provider == "cpu" else weights.DETECTOR
-    return Yolo(settings.detector or built_in, settings.provider, settings.threads)
 
 
 class Detector:
@@ -59,7 +53,9 @@ class Detector:
         canvas = Canvas(packet.regions)
         xyxy, scores = self._yolo.find(canvas.image)
         kept = scores >= min(self._min_score, WEAK_SCORE)
-        found = one_for_each_person(canvas.to_frame(xyxy[kept], scores[kept], packet.info))
+        found = one_for_each_person(
+            canvas.to_frame(xyxy[kept].astype(float), scores[kept].astype(float), packet.info)
+        )
         if packet.new_scene:
             self._tracker.tracks.clear()
         self._tracker.update(found, canvas.windows, packet.info)

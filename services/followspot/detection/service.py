@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import grpc
 
-from followspot.detection.detector import Detector, load_yolo
+from followspot.detection.detector import Detector
 from followspot.detection.subscribers import Subscribers
 from followspot.detection.yolo import Yolo
 from followspot.errors import SettingsError
@@ -18,10 +18,10 @@ from followspot.sinks.outputs import Outputs
 from followspot.sinks.tally import Tally
 from followspot.sinks.writers import Writers
 from followspot.vision.follow import parse_follow
-from followspot.vision.records import Advice, Packet
+from followspot.vision.records import Advice, Needs, Packet
 from followspot.wire import detection_pb2 as pb
 from followspot.wire import detection_pb2_grpc
-from followspot.wire.messages import decode_packet, encode_advice, encode_report
+from followspot.wire.messages import decode_packet, encode_advice, encode_needs, encode_report
 
 Context: TypeAlias = grpc.aio.ServicerContext[Any, Any]
 
@@ -49,8 +49,10 @@ class DetectionService(Service, detection_pb2_grpc.DetectionServicer):
             Outputs(self._settings) as self._outputs,
             Writers(self._outputs.paths) as self._writers,
         ):
-            self._yolo = await loop.run_in_executor(self._worker, load_yolo, self._settings)
-            self.monitor.describe_model(provider=self._yolo.provider)
+            self._yolo = await loop.run_in_executor(self._worker, Yolo, self._settings)
+            self.monitor.describe_model(
+                provider=self._yolo.provider, family=self._yolo.layout.family
+            )
             self._ready.set()
             try:
                 raise await self._failures.get()
@@ -78,7 +80,7 @@ class DetectionService(Service, detection_pb2_grpc.DetectionServicer):
         detector = Detector(self._yolo, self._settings.min_score, self._rule, self._epoch)
         self._detector = detector
         try:
-            yield pb.Reply(wants_pictures=self._writers.wants_pictures)
+            yield encode_needs(Needs(self._writers.wants_pictures, self._yolo.fixed_size))
             async for frame in frames:
                 try:
                     packet = decode_packet(frame)

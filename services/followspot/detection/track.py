@@ -11,7 +11,7 @@ ACCELERATION_NOISE = 0.5
 FIRST_SPEED_NOISE = 0.7
 
 SIZE_LAG_S = 0.1
-SCORE_LAG_S = 0.25
+SCORE_RISE_S, SCORE_FALL_S, HIDDEN_FALL_S = 0.15, 0.4, 1.5
 LONGEST_STEP_S = 0.15
 """One look is one piece of evidence, however long ago the last one was."""
 
@@ -23,7 +23,7 @@ class Track:
         self.id: int | None = None
         """Given when they are first reported."""
         self.score = score
-        self.seen_s = self.looked_s = time_s
+        self.first_s = self.seen_s = self.looked_s = time_s
         self._x, self._y, self._width, self._height = _centre_and_sides(box)
         self._vx = self._vy = 0.0
         self._covariance = (MEASUREMENT_NOISE**2, 0.0, FIRST_SPEED_NOISE**2)
@@ -46,7 +46,7 @@ class Track:
         doubt_px_s = math.sqrt(self._covariance[2]) * max(self._width, self._height)
         return Hint(self.seen_s, self.box_at(self.seen_s), (self._vx, self._vy), doubt_px_s, urgent)
 
-    def see(self, box: Box, score: float, time_s: float) -> None:
+    def see(self, box: Box, time_s: float) -> None:
         elapsed_s = time_s - self.seen_s
         position, shared, speed = self._predicted_covariance(time_s)
         gain, speed_gain = (each / (position + MEASUREMENT_NOISE**2) for each in (position, shared))
@@ -58,12 +58,17 @@ class Track:
         weight = 1 - math.exp(-elapsed_s / SIZE_LAG_S)
         self._width += weight * (width - self._width)
         self._height += weight * (height - self._height)
-        self.weigh(score, time_s)
         self.seen_s = time_s
 
-    def weigh(self, score: float, time_s: float) -> None:
-        """Take one look's evidence that this is a person; a miss is a score of 0."""
-        weight = 1 - math.exp(-min(time_s - self.looked_s, LONGEST_STEP_S) / SCORE_LAG_S)
+    def weigh(self, score: float, time_s: float, *, hidden: bool) -> None:
+        """Take one look's evidence that this is a person; a miss is a score of 0.
+
+        A poor score says little about someone who is `hidden` behind another.
+        """
+        lag_s = SCORE_RISE_S if score > self.score else HIDDEN_FALL_S if hidden else SCORE_FALL_S
+        weight = 1 - math.exp(-min(time_s - self.looked_s, LONGEST_STEP_S) / lag_s)
+        if self.looked_s == self.first_s and score > self.score:
+            weight = 1  # the first close look outranks the glimpse that led to it
         self.score += weight * (score - self.score)
         self.looked_s = time_s
 

@@ -6,12 +6,14 @@ import numpy as np
 from followspot.detection.canvas import Sightings
 from followspot.detection.track import Track
 from followspot.vision.arrays import Boxes, Vector
-from followspot.vision.boxes import clipped, grown, iou, share_inside, sizes
+from followspot.vision.boxes import areas, clipped, grown, iou, share_inside, sizes
 from followspot.vision.records import FrameInfo
 
 LIKELY_SCORE = 0.3
 """Enough to start a track, or to bring back one that was missed."""
 MEMORY_S = 1.5
+ESTABLISHED_S = 0.5
+HIDDEN_SHARE = 0.4
 LEAST_OVERLAP = 0.25
 LEAST_WEAK_OVERLAP = 0.45
 MOST_GROWTH = 1.7
@@ -36,20 +38,31 @@ class Tracker:
         matches = self._match(expected, found, now_s)
         looked_at = share_inside(expected, windows).max(axis=1) > 0.95
         boxes, scores = found.xyxy.tolist(), found.scores.tolist()
-        for track, match, looked in zip(self.tracks, matches, looked_at, strict=True):
+        cover = share_inside(expected, found.xyxy) * (found.scores >= LIKELY_SCORE)
+        cover[matches >= 0, matches[matches >= 0]] = 0
+        covered = cover.max(axis=1, initial=0) > HIDDEN_SHARE
+        for i, (track, match) in enumerate(zip(self.tracks, matches.tolist(), strict=True)):
+            # A brief track inside another box is more likely a stray part than a hidden person.
+            hidden = covered[i] and track.seen_s - track.first_s >= ESTABLISHED_S
             if match >= 0:
-                track.see(boxes[match], scores[match], now_s)
-            elif looked:
-                track.weigh(0, now_s)
+                track.see(boxes[match], now_s)
+            if match >= 0 or looked_at[i]:
+                track.weigh(scores[match] if match >= 0 else 0, now_s, hidden=hidden)
 
-        new = found.scores >= self._birth_score
+        # A sweep shows distant people too small to be sure of; any faint one earns a closer look.
+        swept = areas(windows).max() == info.width * info.height
+        new = found.scores >= (0 if swept else self._birth_score)
         new[matches[matches >= 0]] = False
         # Most parts belong to someone known, who happens to stand at a region's edge.
         new &= ~(found.cut & (share_inside(found.xyxy, expected) > 0.5).any(axis=1))
-        self.tracks = [track for track in self.tracks if track.id or not track.missed]
+        self.tracks = [track for track in self.tracks if track.id or self._is_promising(track)]
         for i in new.nonzero()[0]:
             # A part has no score until a wider look, which its hint brings about, finds the whole.
             self.tracks.append(Track(boxes[i], 0.0 if found.cut[i] else scores[i], now_s))
+
+    def _is_promising(self, track: Track) -> bool:
+        unchecked = track.looked_s == track.first_s
+        return unchecked or (not track.missed and track.score >= self._birth_score)
 
     def _match(self, expected: Boxes, found: Sightings, now_s: float) -> Vector:
         """Return each track's sighting, or -1. Likely sightings choose first (as in ByteTrack)."""

@@ -1,54 +1,75 @@
-"""Runs the person detector on ONNX Runtime."""
+"""Runs a person detector, ours or anyone's, on ONNX Runtime."""
 
 from pathlib import Path
 
-import onnxruntime
+import numpy as np
 
+from followspot import weights
+from followspot.detection import tensorrt
+from followspot.detection.decoders import Found
+from followspot.detection.layouts import Probe, recognise
 from followspot.errors import ModelError
-from followspot.runtime.settings import Provider
-from followspot.vision.arrays import Boxes, Image, Vector
+from followspot.runtime import onnx
+from followspot.runtime.hub import read_model
+from followspot.runtime.settings import VisionSettings
+from followspot.vision.arrays import Image, Vector
+from followspot.vision.scaling import fitted, resize
+from followspot.vision.tensors import GREY, Feeder, PictureInput, padded
 
-PROVIDERS = {
-    "cpu": "CPUExecutionProvider",
-    "cuda": "CUDAExecutionProvider",
-    "tensorrt": "TensorrtExecutionProvider",
-}
-FATAL_ONLY = 4
+PROBE_SIZE = (320, 256)
 
 
 class Yolo:
-    """A model from a BGR picture, with sides that are multiples of 32, to boxes and scores."""
+    def __init__(self, settings: VisionSettings) -> None:
+        self.provider = provider = settings.provider
+        onnx.require(provider)
+        built_in: Path = weights.DETECTOR_INT8 if provider == "cpu" else weights.DETECTOR
+        self._name = name = settings.detector or str(built_in)
+        model = read_model(name)
+        self._session = onnx.open_session(name, model, settings.threads)
+        picture = self._recognise(settings)
+        self.fixed_size = picture.size
+        self._feed = Feeder(picture, self.layout.levels)
+        if provider != "cpu":
+            options = None
+            if provider == "tensorrt":
+                options = tensorrt.options(model, self._input, picture, tensorrt.this_machine())
+            self._session = onnx.open_session(name, model, settings.threads, provider, options)
+            self.find(np.full((32, 32, 3), GREY, np.uint8))  # a GPU's first run is its slowest
 
-    def __init__(self, path: Path, provider: Provider, threads: int) -> None:
-        wanted = PROVIDERS[provider]
-        if wanted not in onnxruntime.get_available_providers():
-            raise ModelError(f"provider {provider}: this build of ONNX Runtime has no {wanted}")
-        try:
-            self._session = onnxruntime.InferenceSession(
-                path.read_bytes(), _options(threads), [wanted], enable_fallback=False
-            )
-        except OSError as error:
-            raise ModelError(f"{path}: {error.strerror}") from error
-        except Exception as error:  # ONNX Runtime's errors share no narrower base
-            raise ModelError(f"{path}: cannot be loaded as an ONNX model: {error}") from error
-        # A provider whose libraries are missing only logs that, and leaves the work to the CPU.
-        if self._session.get_providers()[0] != wanted:
-            raise ModelError(f"provider {provider}: {wanted} did not start; check its drivers")
-        self.provider = provider
-        tensors = (*self._session.get_inputs(), *self._session.get_outputs())
-        if [tensor.name for tensor in tensors] != ["image", "xyxy", "scores"]:
-            layout = ", ".join(f"{tensor.name} {tensor.shape}" for tensor in tensors)
-            raise ModelError(f"{path}: was not made by `followspot export`; it has {layout}")
-
-    def find(self, image: Image) -> tuple[Boxes, Vector]:
-        xyxy, scores = self._session.run(None, {"image": image[None]})
+    def find(self, image: Image) -> Found:
+        """Return candidate boxes, in the pixels of this BGR picture, and their scores."""
+        height, width = image.shape[:2]
+        step, smallest = self.layout.step_px, self.layout.smallest_px
+        across, down = (max(-(-side // step) * step, smallest) for side in (width, height))
+        size = self.fixed_size or (across, down)
+        if width > size[0] or height > size[1]:
+            image = resize(image, *fitted(width, height, *size))
+        xyxy, scores = self.layout.decode(self._run(self._feed(padded(image, *size))), size)
+        if image.shape[:2] != (height, width):
+            xyxy = xyxy * ((width / image.shape[1], height / image.shape[0]) * 2)
         return xyxy, scores
 
+    def _run(self, tensor: Vector) -> list[Vector]:
+        try:
+            outputs: list[Vector] = self._session.run(None, {self._input: tensor})
+        except Exception as error:  # ONNX Runtime's errors share no narrower base
+            raise ModelError(f"{self._name}: fails on a {tensor.shape} input: {error}") from error
+        return outputs
 
-def _options(threads: int) -> onnxruntime.SessionOptions:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.log_severity_level = FATAL_ONLY
-    options.enable_mem_pattern = False  # it keeps a plan for every canvas size that it has seen
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return options
+    def _recognise(self, settings: VisionSettings) -> PictureInput:
+        given, taken = self._session.get_inputs(), self._session.get_outputs()
+        try:
+            if len(given) != 1 or given[0].type not in onnx.DTYPES:
+                raise ValueError("it takes something other than one picture")
+            self._input: str = given[0].name
+            picture = PictureInput.of(given[0].shape, onnx.DTYPES[given[0].type])
+            size = picture.size or PROBE_SIZE
+            outputs = self._run(np.zeros(picture.shape(*size), picture.dtype))
+            named = {tensor.name: output for tensor, output in zip(taken, outputs, strict=True)}
+            metadata = self._session.get_modelmeta().custom_metadata_map
+            self.layout = recognise(Probe(named, size, metadata, settings))
+        except ValueError as error:
+            shapes = ", ".join(f"{tensor.name} {tensor.shape}" for tensor in given + taken)
+            raise ModelError(f"{self._name}: {error}; its tensors are {shapes}") from error
+        return picture

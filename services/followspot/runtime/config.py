@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from followspot.errors import SettingsError
+from followspot.runtime.addresses import is_url
 from followspot.runtime.settings import SETTING_NAMES, Settings, explained
 
 FORMAT_VERSION = 1
-PATHS = ("detector", "segmenter", "out", "video")
+PATHS = ("source", "detector", "segmenter", "out", "video")
 
 
 def load_settings(
@@ -50,7 +51,8 @@ def _read(path: Path) -> dict[str, Any]:
         values["source"] = str(values["source"])
     with explained(f"{path}: "):
         settings = Settings(**values)
-    values |= {name: path.parent / getattr(settings, name) for name in PATHS if name in values}
-    if settings.source and not (settings.source.isdecimal() or "://" in settings.source):
-        values["source"] = str(path.parent / Path(settings.source).expanduser())
+    for name in values.keys() & PATHS:
+        text = str(getattr(settings, name))
+        if text and not (text.isdecimal() or is_url(text)):
+            values[name] = str(path.absolute().parent / os.path.expanduser(text))  # noqa: PTH111
     return values

@@ -2,19 +2,30 @@
 
 import difflib
 import math
+import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    ValidationError,
+)
 
 from followspot.errors import SettingsError
+from followspot.vision.arrays import Levels
 from followspot.vision.camera import Camera
 from followspot.vision.follow import parse_follow
 
 Provider = Literal["cpu", "cuda", "tensorrt"]
-DEFAULT_MIN_SCORE = 0.4
+DEFAULT_MIN_SCORE = 0.5
 REAL_ROBOT_TOP_SPEED_M_S, SIMULATED_TOP_SPEED_M_S = 0.6, 1.2
 
 
@@ -23,6 +34,19 @@ def _checked_follow(text: str) -> str:
     return text
 
 
+def _pairs(value: object) -> object:
+    """Anchors may also be text, as in a Darknet config: "10,13, 16,30"."""
+    if not isinstance(value, str):
+        return value
+    numbers = re.findall(r"[^\s,()\[\]]+", value)
+    return [numbers[i : i + 2] for i in range(0, len(numbers), 2)]
+
+
+def _model_name(value: object) -> object:
+    return os.path.expanduser(value) if isinstance(value, str | Path) else value  # noqa: PTH111
+
+
+ModelName = Annotated[str, BeforeValidator(_model_name), Field(min_length=1)]
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 
 
@@ -33,8 +57,13 @@ class Section(BaseModel):
 class VisionSettings(Section):
     """What `followspot.detect` takes."""
 
-    detector: UserPath | None = None
-    segmenter: UserPath | None = None
+    detector: ModelName | None = None
+    segmenter: ModelName | None = None
+    anchors: Annotated[
+        tuple[tuple[PositiveFloat, PositiveFloat], ...], BeforeValidator(_pairs)
+    ] = ()
+    person_class: int | None = Field(default=None, ge=0)
+    segmenter_levels: Levels | None = None
     provider: Provider = "cpu"
     threads: int = Field(default=1, ge=1, le=256)
     min_score: float = Field(default=DEFAULT_MIN_SCORE, ge=0, le=1)

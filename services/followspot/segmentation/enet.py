@@ -1,64 +1,69 @@
-"""Runs the person segmenter on LiteRT, which hands the whole graph to XNNPACK."""
-
-from pathlib import Path
+"""Runs a person segmenter: our ENet, or anyone's."""
 
 import cv2
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
 
+from followspot import weights
 from followspot.errors import ModelError
-from followspot.runtime.native import native_stderr_muted
-from followspot.vision.arrays import Image, Vector
+from followspot.runtime.hub import read_model
+from followspot.runtime.settings import VisionSettings
+from followspot.segmentation.runtimes import Network, load_network
+from followspot.vision.arrays import Image, Levels, Vector
 from followspot.vision.scaling import fitted, resize
+from followspot.vision.tensors import Feeder, padded
 
-GREY = 114
+FREE_SIZE = (256, 192)
 MOST_STRETCH = 1.35
-"""The model is trained on pictures stretched this much; beyond it, the rest is padding."""
+"""ENet is trained on pictures stretched this much; beyond it, the rest is padding."""
+MOST_CELLS = 64
+"""Along each side. Regions need no finer a mask, and finding its blobs would cost more."""
+PERSON_BY_CLASS_COUNT = {1: 0, 2: 1, 19: 11, 21: 15, 150: 12}
+"""One map, a pair, Cityscapes, PASCAL VOC and ADE20K."""
 
 
 class ENet:
-    """A model from BGR pixels (0 to 255) to the probability of "person" in each cell."""
-
-    def __init__(self, path: Path, threads: int) -> None:
-        try:
-            with native_stderr_muted():  # LiteRT announces XNNPACK, and has no switch for that
-                self._interpreter = Interpreter(
-                    model_content=path.read_bytes(), num_threads=threads
-                )
-                self._interpreter.allocate_tensors()
-        except OSError as error:
-            raise ModelError(f"{path}: {error.strerror}") from error
-        except (ValueError, RuntimeError) as error:
-            raise ModelError(f"{path}: is not a LiteRT model") from error
-        given, taken = self._interpreter.get_input_details(), self._interpreter.get_output_details()
-        shapes = [tensor["shape"].tolist() for tensor in given + taken]
-        if [(len(shape), shape[-1:]) for shape in shapes] != [(4, [3]), (4, [1])]:
-            raise ModelError(f"{path}: has shapes {shapes}, not 1xHxWx3 in and 1xhxwx1 out")
-        self._input, self._output = given[0], taken[0]
-        self._height, self._width = shapes[0][1:3]
-        self.precision = np.dtype(self._input["dtype"]).name
-        levels = np.arange(256, dtype=np.float32)
-        scale, zero = self._input["quantization"]
-        if scale:
-            limits = np.iinfo(self.precision)
-            levels = np.rint(levels / scale + zero).clip(limits.min, limits.max)
-        self._levels = levels.astype(self.precision)
+    def __init__(self, settings: VisionSettings) -> None:
+        name = settings.segmenter or str(weights.SEGMENTER)
+        self._network = network = load_network(name, read_model(name), settings.threads)
+        self.provider, self.precision = network.provider, network.picture.dtype
+        levels = settings.segmenter_levels or _usual_levels(network)
+        self._feed = Feeder(network.picture, levels, network.quantisation)
+        self._size = network.picture.size or FREE_SIZE
+        output = network.run(self._feed(np.zeros((*self._size[::-1], 3), np.uint8)))
+        maps = self._maps(output) if output.ndim == 4 else np.empty((0, 0, 0))
+        if maps.shape[2] not in PERSON_BY_CLASS_COUNT:
+            raise ModelError(f"{name}: its output, {output.shape}, is not a map of known classes")
+        self._person = PERSON_BY_CLASS_COUNT[maps.shape[2]]
+        self._gives_logits = bool(maps.min() < 0 or maps.max() > 1)
+        self._cells = [min(side, MOST_CELLS) for side in maps.shape[1::-1]]
 
     def probabilities(self, image: Image) -> Vector:
-        """Return a grid that spans `image`."""
-        height, width = image.shape[:2]
-        width, height = fitted(width, height, self._width, self._height)
-        rows, columns = self._output["shape"][1:3]
-        used_rows = min(max(round(height * MOST_STRETCH * rows / self._height), 1), rows)
-        used_columns = min(max(round(width * MOST_STRETCH * columns / self._width), 1), columns)
-        width, height = used_columns * self._width // columns, used_rows * self._height // rows
-        padding = (0, self._height - height, 0, self._width - width)
-        padded = cv2.copyMakeBorder(
-            resize(image, width, height), *padding, cv2.BORDER_CONSTANT, value=(GREY,) * 3
+        """Return a grid that spans `image`: the probability of "person" in each cell."""
+        fit = fitted(image.shape[1], image.shape[0], *self._size)
+        (columns, width), (rows, height) = map(_used, fit, self._size, self._cells)
+        tensor = self._feed(padded(resize(image, width, height), *self._size))
+        maps = self._maps(self._network.run(tensor))
+        if self._gives_logits:
+            odds = np.exp(maps.clip(-60, 60))
+            maps = odds / (odds.sum(axis=2, keepdims=True) + (maps.shape[2] == 1))
+        person: Vector = cv2.resize(
+            maps[..., self._person], self._cells, None, 0, 0, cv2.INTER_AREA
         )
-        self._interpreter.set_tensor(self._input["index"], cv2.LUT(padded, self._levels)[None])
-        self._interpreter.invoke()
-        cells = self._interpreter.get_tensor(self._output["index"])[0, :used_rows, :used_columns, 0]
-        scale, zero = self._output["quantization"]
-        probabilities: Vector = (cells.astype(np.float32) - zero) * (scale or 1)
-        return probabilities
+        return person[:rows, :columns]
+
+    def _maps(self, output: Vector) -> Vector:
+        return np.moveaxis(output[0], 0 if self._network.picture.channels_first else 2, 2)
+
+
+def _used(fit_px: int, side_px: int, cells: int) -> tuple[int, int]:
+    """How many of a side's cells, and so pixels, the stretched picture fills."""
+    used = min(max(round(fit_px * MOST_STRETCH * cells / side_px), 1), cells)
+    return used, used * side_px // cells
+
+
+def _usual_levels(network: Network) -> Levels:
+    if network.ours:
+        return "bgr255"
+    if network.picture.dtype == "uint8" and not network.quantisation[0]:
+        return "rgb255"
+    return "imagenet" if network.picture.channels_first else "rgb1"

@@ -5,8 +5,6 @@ import math
 
 import numpy as np
 
-from followspot import weights
-from followspot.runtime.settings import VisionSettings
 from followspot.segmentation import motion, windows
 from followspot.segmentation.enet import ENet
 from followspot.vision.arrays import Image, Vector
@@ -16,6 +14,7 @@ from followspot.vision.records import (
     Frame,
     FrameInfo,
     Hint,
+    Needs,
     Origin,
     Packet,
     Region,
@@ -30,10 +29,6 @@ SWEEP_PERIOD_S = 1.0
 IDLE_SWEEP_PERIOD_S = 5.0
 EARLY_S = 0.02
 """A job is due this much early, or a frame that jitters would postpone it by a whole frame."""
-
-
-def load_enet(settings: VisionSettings) -> ENet:
-    return ENet(settings.segmenter or weights.SEGMENTER, settings.threads)
 
 
 class _Job:
@@ -53,8 +48,8 @@ class _Job:
 class Segmenter:
     """Follows one source. It works by the source's clock, so a faster camera costs no more."""
 
-    def __init__(self, enet: ENet, *, with_pictures: bool = False) -> None:
-        self._enet, self._with_pictures = enet, with_pictures
+    def __init__(self, enet: ENet, needs: Needs) -> None:
+        self._enet, self._needs = enet, needs
         self._advice: tuple[Advice, ...] = ()
         self._look, self._mask, self._sweep = _Job(), _Job(), _Job()
         self._size = (0, 0)
@@ -65,7 +60,7 @@ class Segmenter:
 
     def process(self, frame: Frame) -> Packet:
         packet = self._choose_pixels(frame)
-        if not self._with_pictures:
+        if not self._needs.pictures:
             return packet
         picture, size = frame.image(), (frame.info.width, frame.info.height)
         if max(size) > LARGEST_PICTURE_PX:
@@ -78,14 +73,14 @@ class Segmenter:
             image = frame.image()
             mask = self._find_mask(image)
             wanted = windows.around_blobs(mask, np.empty((0, 4)), None, info)
-            regions = _cut(image, windows.plan(wanted, info, windows.STILL_SWEEP_PX))
+            regions = self._cut(image, windows.plan(wanted, info, windows.STILL_SWEEP_PX))
             return Packet(info, regions, mask, new_scene=True)
         hints = self._hints(info)
         if self._look.due(info.time_s, LOOK_PERIOD_S) or self._size != (info.width, info.height):
             return self._look_around(info, frame.image(), hints)
         if urgent := [hint for hint in hints if hint.urgent]:
             wanted = windows.around_hints(urgent, info.time_s)
-            return Packet(info, _cut(frame.image(), windows.plan(wanted, info)))
+            return Packet(info, self._cut(frame.image(), windows.plan(wanted, info)))
         return Packet(info)
 
     def _hints(self, info: FrameInfo) -> tuple[Hint, ...]:
@@ -115,7 +110,7 @@ class Segmenter:
         if not (sweep or len(wanted)):
             return Packet(info, mask=mask)
         planned = windows.plan(wanted, info, windows.SWEEP_PX if sweep else 0)
-        return Packet(info, _cut(image, planned), mask, new_scene)
+        return Packet(info, self._cut(image, planned), mask, new_scene)
 
     def _sweep_due(self, now_s: float, thumbnail: Image) -> bool:
         return self._sweep.due(now_s, IDLE_SWEEP_PERIOD_S) or (
@@ -126,11 +121,13 @@ class Segmenter:
     def _find_mask(self, image: Image) -> Image:
         return (self._enet.probabilities(image) > MASK_THRESHOLD).astype(np.uint8)
 
-
-def _cut(image: Image, planned: Vector) -> tuple[Region, ...]:
-    regions = []
-    for *corners, scale in planned.tolist():
-        x1, y1, x2, y2 = map(int, corners)
-        width, height = max(round((x2 - x1) * scale), 1), max(round((y2 - y1) * scale), 1)
-        regions.append(Region((x1, y1, x2, y2), resize(image[y1:y2, x1:x2], width, height)))
-    return tuple(regions)
+    def _cut(self, image: Image, planned: Vector) -> tuple[Region, ...]:
+        if len(planned) and self._needs.fixed_size:
+            size = (image.shape[1], image.shape[0])
+            return (Region((0, 0, *size), resize(image, *fitted(*size, *self._needs.fixed_size))),)
+        regions = []
+        for *corners, scale in planned.tolist():
+            x1, y1, x2, y2 = map(int, corners)
+            width, height = max(round((x2 - x1) * scale), 1), max(round((y2 - y1) * scale), 1)
+            regions.append(Region((x1, y1, x2, y2), resize(image[y1:y2, x1:x2], width, height)))
+        return tuple(regions)

@@ -14,7 +14,7 @@ from followspot.runtime.addresses import grpc_address
 from followspot.runtime.service import Service, first_of
 from followspot.runtime.settings import Settings
 from followspot.segmentation.enet import ENet
-from followspot.segmentation.segmenter import Segmenter, load_enet
+from followspot.segmentation.segmenter import Segmenter
 from followspot.segmentation.sources import Source
 from followspot.segmentation.uplink import Uplink
 from followspot.vision.records import Advice, FrameInfo, Packet
@@ -42,8 +42,8 @@ class SegmentationService(Service):
 
     async def work(self) -> None:
         loop = asyncio.get_running_loop()
-        enet = await loop.run_in_executor(self._worker, load_enet, self._settings)
-        self.monitor.describe_model(provider="xnnpack", precision=enet.precision)
+        enet = await loop.run_in_executor(self._worker, ENet, self._settings)
+        self.monitor.describe_model(provider=enet.provider, precision=enet.precision)
         self._source = source = await loop.run_in_executor(self._worker, self._open_source)
         while True:
             try:
@@ -75,7 +75,7 @@ class SegmentationService(Service):
 
     async def _stream(self, link: Link, enet: ENet, source: Source) -> None:
         uplink = Uplink(link)
-        segmenter = Segmenter(enet, with_pictures=(await uplink.greeting()).wants_pictures)
+        segmenter = Segmenter(enet, await uplink.greeting())
         self._connected = True
 
         def take(advice: Advice, info: FrameInfo, round_trip_s: float) -> None:

@@ -8,10 +8,10 @@ from typing import Any
 
 import grpc
 
-from followspot.vision.records import FRAMES_IN_FLIGHT, Advice, FrameInfo, Packet
+from followspot.vision.records import FRAMES_IN_FLIGHT, Advice, FrameInfo, Needs, Packet
 from followspot.wire import detection_pb2 as pb
 from followspot.wire.link import Link
-from followspot.wire.messages import decode_advice, encode_packet
+from followspot.wire.messages import decode_advice, decode_needs, encode_packet
 
 SLOW_REPLY_S = 0.1
 
@@ -26,8 +26,8 @@ class Uplink:
         self._answered = asyncio.Event()
         self._window = FRAMES_IN_FLIGHT
 
-    async def greeting(self) -> pb.Reply:
-        return await self._read()
+    async def greeting(self) -> Needs:
+        return decode_needs(await self._read())
 
     async def wait_for_credit(self) -> None:
         await self._wait_until_fewer_than(self._window)

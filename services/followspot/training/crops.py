@@ -8,8 +8,8 @@ import numpy as np
 
 from followspot.training.dataset import Example
 from followspot.vision.arrays import Boxes, Image, Vector
+from followspot.vision.tensors import GREY
 
-GREY = (114, 114, 114)
 SMALLEST_PERSON_PX = 14
 UPRIGHT = 1.9
 """People this many times taller than wide are the ones a robot follows; they are drawn more."""
@@ -97,7 +97,7 @@ class Cropper:
         source = example.image
         if scale < 0.6 and rng.random() < 0.5:
             source = cv2.blur(source, (3, 3))
-        image = cv2.warpAffine(source, warp, (width, height), borderValue=GREY)
+        image = cv2.warpAffine(source, warp, (width, height), borderValue=(GREY,) * 3)
         mask = cv2.warpAffine(example.mask, warp, (width, height))
 
         people, visible = _move(example.people_xyxy, scale_xy, offset, tile_size)

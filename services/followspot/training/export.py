@@ -16,7 +16,9 @@ from torch import Tensor, nn
 from followspot import weights
 from followspot.detection.yolo import Yolo as YoloSession
 from followspot.errors import ModelError
+from followspot.runtime.settings import VisionSettings
 from followspot.segmentation.enet import ENet as ENetInterpreter
+from followspot.segmentation.runtimes import BUILT_IN_SIGNATURE
 from followspot.training.crops import Cropper
 from followspot.training.dataset import Example, load_coco
 from followspot.training.enet import INPUT_SIZE, ENet
@@ -28,7 +30,6 @@ from followspot.vision.arrays import Image
 from followspot.vision.boxes import iou
 
 PICTURES = 256
-LOWEST_SCORE = 0.02
 FLOAT_AGREEMENT, INT8_AGREEMENT = 0.999, 0.85
 
 Agreements = dict[str, float]
@@ -61,7 +62,10 @@ def export(kind: ModelKind, trained: Path, labels: Path, folder: Path) -> Agreem
 
 
 class _Boxes(nn.Module):
-    """Bytes in, likely boxes out, so that the service has nothing to normalise or decode."""
+    """Bytes in, boxes out, so that the service has nothing to normalise or decode.
+
+    Thresholding stays outside: a shape that depends on the data would split TensorRT's graph.
+    """
 
     def __init__(self, model: Yolo, slope: float, offset: float) -> None:
         super().__init__()
@@ -69,9 +73,7 @@ class _Boxes(nn.Module):
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
         predicted = self.model(image.permute(0, 3, 1, 2).float())
-        scores = (predicted.logits[0] * self._slope + self._offset).sigmoid()
-        likely = scores > LOWEST_SCORE
-        return predicted.xyxy[0][likely], scores[likely]
+        return predicted.xyxy[0], (predicted.logits[0] * self._slope + self._offset).sigmoid()
 
 
 class _Calibration:
@@ -123,16 +125,14 @@ def _detector(
 
 
 def _boxes_agreement(reference: _Boxes, path: Path, pictures: Sequence[Image]) -> float:
-    """For PyTorch's best box in each picture: the nearest export's IoU less its error in score."""
-    session, agreements = YoloSession(path, "cpu", threads=1), []
+    """At PyTorch's best cell in each picture: the export's IoU, less its error in score."""
+    session, agreements = YoloSession(VisionSettings(detector=str(path))), []
     for picture in pictures:
         true_xyxy, true_scores = (t.numpy() for t in reference(torch.from_numpy(picture[None])))
-        if len(true_scores):
-            best = true_scores.argmax()
-            xyxy, scores = session.find(picture)
-            fit = iou(true_xyxy[best, None], xyxy)[0] - abs(scores - true_scores[best])
-            agreements.append(fit.max(initial=0))
-    return float(np.mean(agreements)) if agreements else 0.0
+        best, (xyxy, scores) = true_scores.argmax(), session.find(picture)
+        overlap = iou(true_xyxy[best, None], xyxy[best, None])[0, 0]
+        agreements.append(overlap - abs(scores[best] - true_scores[best]))
+    return float(np.mean(agreements))
 
 
 def _segmenter(
@@ -145,13 +145,13 @@ def _segmenter(
     ).eval()
     exact, int8 = folder / "float.tflite", folder / weights.SEGMENTER.name
     example = torch.from_numpy(calibration[0].image[None]).float()
-    litert_torch.convert(reference, (example,)).export(str(exact))
+    litert_torch.signature(BUILT_IN_SIGNATURE, reference, (example,)).convert().export(str(exact))
     quantiser = quantizer.Quantizer(str(exact), recipe.static_wi8_ai8())
     feeds = [{"args_0": crop.image[None].astype(np.float32)} for crop in calibration]
-    ranges = quantiser.calibrate({"serving_default": feeds})
+    ranges = quantiser.calibrate({BUILT_IN_SIGNATURE: feeds})
     int8.write_bytes(quantiser.quantize(ranges).quantized_model)
 
-    interpreter = ENetInterpreter(int8, threads=1)
+    interpreter = ENetInterpreter(VisionSettings(segmenter=str(int8)))
     ours = np.stack([interpreter.probabilities(picture) for picture in checks])
     true = reference(torch.from_numpy(np.stack(checks)).float())[..., 0].numpy()
     return {int8.name: float(np.minimum(ours, true).sum() / np.maximum(ours, true).sum())}

@@ -44,6 +44,16 @@ class Frame:
 
 
 @dataclass(frozen=True, slots=True)
+class Needs:
+    """What detection asks of a stream."""
+
+    pictures: bool = False
+    """Every whole frame, for a video."""
+    fixed_size: tuple[int, int] | None = None
+    """The detector's input, if it takes only one size, and so costs the same for any regions."""
+
+
+@dataclass(frozen=True, slots=True)
 class Region:
     """A rectangle of the frame, scaled to suit the people in it."""
 

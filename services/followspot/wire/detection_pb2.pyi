@@ -251,9 +251,16 @@ class Reply(_message.Message):
     FRAME_FIELD_NUMBER: _builtins.int
     HINTS_FIELD_NUMBER: _builtins.int
     WANTS_PICTURES_FIELD_NUMBER: _builtins.int
+    FIXED_WIDTH_FIELD_NUMBER: _builtins.int
+    FIXED_HEIGHT_FIELD_NUMBER: _builtins.int
     frame: _builtins.int
     wants_pictures: _builtins.bool
-    """In the greeting."""
+    """The rest is in the greeting alone."""
+    fixed_width: _builtins.int
+    """The detector's input, if it takes only one size. Regions then save nothing: send the whole
+    frame, fitted to this, whenever there is something to look at.
+    """
+    fixed_height: _builtins.int
     @_builtins.property
     def hints(self) -> _containers.RepeatedCompositeFieldContainer[Global___Hint]: ...
     def __init__(
@@ -262,10 +269,12 @@ class Reply(_message.Message):
         frame: _builtins.int = ...,
         hints: _abc.Iterable[Global___Hint] | None = ...,
         wants_pictures: _builtins.bool = ...,
+        fixed_width: _builtins.int = ...,
+        fixed_height: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["frame", b"frame", "hints", b"hints", "wants_pictures", b"wants_pictures"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fixed_height", b"fixed_height", "fixed_width", b"fixed_width", "frame", b"frame", "hints", b"hints", "wants_pictures", b"wants_pictures"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

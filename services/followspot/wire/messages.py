@@ -6,12 +6,12 @@ import os
 import numpy as np
 
 from followspot.vision.arrays import Image
-from followspot.vision.records import Advice, FrameInfo, Hint, Origin, Packet, Region, Report
+from followspot.vision.records import Advice, FrameInfo, Hint, Needs, Origin, Packet, Region, Report
 from followspot.vision.results import Box, Person, Result
 from followspot.wire import detection_pb2 as pb
 
 MOST_REGIONS = 256
-MOST_REGION_PIXELS = 2_000_000
+MOST_REGION_PIXELS = 4_200_000
 MOST_REGION_SIDE = 4096
 
 
@@ -44,6 +44,16 @@ def decode_packet(message: pb.Frame) -> Packet:
         message.new_scene,
         _decode_pixels(message.picture) if message.HasField("picture") else None,
     )
+
+
+def encode_needs(needs: Needs) -> pb.Reply:
+    width, height = needs.fixed_size or (0, 0)
+    return pb.Reply(wants_pictures=needs.pictures, fixed_width=width, fixed_height=height)
+
+
+def decode_needs(message: pb.Reply) -> Needs:
+    size = (message.fixed_width, message.fixed_height)
+    return Needs(message.wants_pictures, size if all(size) else None)
 
 
 def encode_advice(advice: Advice) -> pb.Reply:
