@@ -3,7 +3,7 @@ BIN := .venv/bin
 TRAINING_BIN := .venv-training/bin
 GENERATED ?= services
 
-.PHONY: run test lint test-training bench protos
+.PHONY: run test lint training test-training bench protos
 
 # make run [SOURCE=clip.mp4] [ARGS="--follow 320,240"]
 # The shell reads the name from the environment, so that any character in it stays text.
@@ -18,6 +18,8 @@ endif
 
 test: .venv/installed-dev
 	$(BIN)/pytest --ignore tests/training
+
+training: .venv-training/installed
 
 test-training: .venv-training/installed
 	$(TRAINING_BIN)/pytest tests/training

@@ -10,12 +10,13 @@ from ai_edge_litert.interpreter import Interpreter
 
 import followspot
 from followspot import ModelError, SettingsError, SourceError, weights
+from followspot.bench.scoring import score
 from followspot.detection.yolo import Yolo
+from followspot.labels.mot import read_mot
 from followspot.pipeline import Pipeline
 from followspot.runtime.settings import VisionSettings
 from followspot.segmentation.enet import ENet
 from followspot.segmentation.sources.arrays import open_arrays
-from scoring import score_clip
 from support.media import crossing, overlap, room
 
 
@@ -26,9 +27,9 @@ def packets(images, **settings):
 
 def test_street_meets_its_accuracy_target(shared):
     results = list(followspot.detect(shared / "data/video/street.mp4", follow="nearest"))
-    boxes = [[person.box for person in result.people] for result in results]
+    truths = read_mot(shared / "data/video/street.gt.txt")
     assert len(results) == 179
-    assert score_clip(boxes, shared / "data/video/street.gt.txt").f1 >= 0.82
+    assert score(([each.box for each in r.people], truths[r.frame]) for r in results).f1 >= 0.82
 
 
 def test_a_result_is_the_documented_line():

@@ -16,7 +16,7 @@ def numbered(index):
 
 
 @contextmanager
-def _serving(handler):
+def serving(handler):
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
@@ -31,7 +31,7 @@ class _Files(SimpleHTTPRequestHandler):
 
 
 def file_server(folder):
-    return _serving(partial(_Files, directory=folder))
+    return serving(partial(_Files, directory=folder))
 
 
 class Camera:
@@ -60,7 +60,7 @@ class Camera:
                         time.sleep(1 / 30)
                 closing.wait()  # a hung connection never recovers
 
-        with _serving(Handler) as url:
+        with serving(Handler) as url:
             try:
                 yield f"{url}/stream"
             finally:

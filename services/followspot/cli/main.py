@@ -144,6 +144,8 @@ def control(
 
 app.command(rich_help_panel="Training")(training.train)
 app.command(rich_help_panel="Training")(training.export)
+app.command("eval", rich_help_panel="Training")(training.evaluate)
+app.command(rich_help_panel="Training")(training.anchors)
 
 
 def main() -> NoReturn:

@@ -1,5 +1,6 @@
-"""`followspot train` and `followspot export`."""
+"""`followspot train`, `export`, `eval` and `anchors`."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,12 +8,12 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from followspot.errors import SettingsError
+from followspot import weights
+from followspot.cli import options
+from followspot.errors import DataError, SettingsError
 
 Kind = Annotated[Literal["segmenter", "detector"], Argument(help="Which model.")]
-Labels = Annotated[
-    Path, Argument(help="COCO JSON, with its pictures in the folder of the same name beside it.")
-]
+Data = Annotated[Path, Argument(help="A COCO JSON file, a YOLO data.yaml, or an export's folder.")]
 
 
 @contextmanager
@@ -21,55 +22,106 @@ def _training_extra() -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise SettingsError(
-            f"{error.name} is missing; training has its own environment, which "
-            "`make .venv-training/installed` sets up"
+            f"{error.name} is missing; this command needs the training extra: "
+            "run `make training`, then .venv-training/bin/followspot"
         ) from error
 
 
 def train(
     kind: Kind,
-    labels: Labels,
-    steps: Annotated[int, Option(min=1, help="The step to end at.")] = 30_000,
+    data: Data,
+    steps: Annotated[int, Option(min=1, help="The step to end at; a step is 24 crops.")] = 3000,
     folder: Annotated[
         Path | None,
         Option(help="For checkpoints; a run resumes from it.", show_default="runs/KIND"),
     ] = None,
+    start_from: Annotated[
+        Path | None, Option(help="Weights to fine-tune.", show_default="the built-in ones")
+    ] = None,
+    afresh: Annotated[
+        bool, Option("--afresh", help="Start from ImageNet (detector) or nothing (segmenter).")
+    ] = False,
     teacher: Annotated[Path | None, Option(help="A YOLOX-nano ONNX file to distil from.")] = None,
-    start_from: Annotated[Path | None, Option(help="A .safetensors file to fine-tune.")] = None,
     box_loss: Annotated[Literal["iou", "giou", "diou", "ciou", "iiou"], Option()] = "iiou",
+    learning_rate: Annotated[float | None, Option(min=1e-7, max=1, help="At its peak.")] = None,
     seed: Annotated[int, Option(min=0)] = 0,
     threads: Annotated[int, Option(min=1)] = 1,
-    workers: Annotated[int, Option(min=0, help="Processes that prepare batches.")] = 0,
+    workers: Annotated[int, Option(min=0, help="Processes that cut crops, to feed a GPU.")] = 0,
 ) -> None:
-    """Train a model on labelled pictures."""
+    """Train or fine-tune a model on labelled pictures."""
+    if afresh and start_from:
+        raise SettingsError("--afresh and --start-from contradict each other")
     with _training_extra():
-        from followspot.training.train import train
+        from followspot.training.train import Recipe, train
 
     folder = folder or Path("runs", kind)
-    train(
-        kind,
-        labels,
-        folder,
-        steps=steps,
-        teacher=teacher,
-        start_from=start_from,
-        box_loss=box_loss,
-        seed=seed,
-        threads=threads,
-        workers=workers,
-    )
-    print(f"Wrote {folder / 'weights.safetensors'}")
+    start_from = None if afresh else start_from or weights.FOLDER / f"{kind}.safetensors"
+    recipe = Recipe(kind, start_from, teacher, box_loss, learning_rate, seed)
+    train(recipe, data, folder, steps, threads, workers)
+    print(f"Wrote weights.safetensors, losses.png and samples.jpg in {folder}")
 
 
 def export(
     kind: Kind,
     trained: Annotated[Path, Argument(help="The weights.safetensors of a run.")],
-    labels: Labels,
+    data: Data,
     folder: Annotated[Path, Option(help="Where the model's files go.")] = Path("runs/exported"),
 ) -> None:
-    """Export trained weights, calibrating int8 on LABELS, and check them against PyTorch."""
+    """Export trained weights, calibrated on DATA, and check them against PyTorch."""
     with _training_extra():
         from followspot.training.export import export
 
-    for name, agreement in export(kind, trained, labels, folder).items():
+    for name, agreement in export(kind, trained, data, folder).items():
         print(f"Wrote {folder / name}, which agrees with PyTorch to {agreement:.3f}")
+
+
+def evaluate(
+    data: Annotated[Path, Argument(help="Labelled pictures, as for train, or a video.")],
+    labels: Annotated[
+        Path | None, Option(help="A video's MOTChallenge labels.", show_default="VIDEO.gt.txt")
+    ] = None,
+    plot: Annotated[Path | None, Option(metavar="FILE.png", help="Draw the PR curves.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print the figures as JSON.")] = False,
+    min_score: options.MinScore = None,
+    detector: options.Detector = None,
+    segmenter: options.Segmenter = None,
+    provider: options.Provider = None,
+    threads: options.Threads = None,
+    config: options.Config = None,
+) -> None:
+    """Measure the whole cascade's accuracy, with any models."""
+    with _training_extra():
+        from followspot.bench.evaluation import evaluate
+        from followspot.bench.plots import plot_precision
+        from followspot.runtime.config import load_settings
+
+    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise SettingsError(f"{plot}: a plot's name must end in .png, .svg or .pdf")
+    if data.is_file() and data.suffix.lower() not in (".json", ".yaml", ".yml"):
+        labels = labels or data.with_suffix(".gt.txt")
+    elif labels:
+        raise DataError(f"{data}: is not a video, so it takes no --labels")
+    models = {"detector": detector, "segmenter": segmenter, "provider": provider}
+    settings = load_settings(config, models | {"min_score": min_score, "threads": threads})
+    evaluation = evaluate(data, labels, settings)
+    figures = {name: round(value, 4) for name, value in evaluation.figures.items()}
+    table = "\n".join(f"{name:18} {value:g}" for name, value in figures.items())
+    print(json.dumps(figures) if as_json else table)
+    if plot:
+        plot_precision(evaluation, plot)
+
+
+def anchors(
+    data: Data,
+    count: Annotated[int, Option(min=1, max=64, help="How many anchors.")] = 9,
+    size: Annotated[int, Option(min=32, help="The model's input, in pixels a side.")] = 416,
+) -> None:
+    """Find anchors for an anchor-based head, by k-means on the labelled people."""
+    with _training_extra():
+        from followspot.labels import read_pictures
+        from followspot.labels.anchors import box_sides, find_anchors
+
+    sides = box_sides(read_pictures(data, "train"), size)
+    found, fit = find_anchors(sides, count)
+    print(f"# {len(sides)} people at {size} px; mean IoU with the nearest anchor {fit:.3f}")
+    print(f"anchors = {found.round().clip(1).astype(int).tolist()}")

@@ -56,7 +56,7 @@ class Tracker:
         # Most parts belong to someone known, who happens to stand at a region's edge.
         new &= ~(found.cut & (share_inside(found.xyxy, expected) > 0.5).any(axis=1))
         self.tracks = [track for track in self.tracks if track.id or self._is_promising(track)]
-        for i in new.nonzero()[0]:
+        for i in new.nonzero()[0].tolist():
             # A part has no score until a wider look, which its hint brings about, finds the whole.
             self.tracks.append(Track(boxes[i], 0.0 if found.cut[i] else scores[i], now_s))
 

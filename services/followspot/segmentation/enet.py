@@ -52,7 +52,8 @@ class ENet:
         return person[:rows, :columns]
 
     def _maps(self, output: Vector) -> Vector:
-        return np.moveaxis(output[0], 0 if self._network.picture.channels_first else 2, 2)
+        maps: Vector = output[0]
+        return maps.transpose(1, 2, 0) if self._network.picture.channels_first else maps
 
 
 def _used(fit_px: int, side_px: int, cells: int) -> tuple[int, int]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from followspot.training.dataset import Example
+from followspot.labels.examples import Example
 from followspot.vision.arrays import Boxes, Image, Vector
 from followspot.vision.tensors import GREY
 

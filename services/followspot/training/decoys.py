@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torchvision.ops import nms
 
-from followspot.training.dataset import Example
+from followspot.labels.examples import Example
 from followspot.training.layers import half_precision
-from followspot.training.yolo import Yolo
+from followspot.training.yolo import Yolo, as_input
 from followspot.vision.arrays import Vector
 from followspot.vision.boxes import share_inside
 
@@ -22,12 +22,8 @@ def find_decoys(model: Yolo, examples: Sequence[Example]) -> Vector:
     device = next(model.eval().parameters()).device
     rows = []
     for number, example in enumerate(examples):
-        height, width = (side // 32 * 32 for side in example.image.shape[:2])
-        if not (height and width):
-            continue
-        image = torch.from_numpy(example.image[None, :height, :width]).to(device)
         with half_precision(device):
-            predicted = model(image.permute(0, 3, 1, 2).float())
+            predicted = model(as_input(example.image).to(device))
         logits, best = predicted.logits[0].topk(min(CANDIDATES, predicted.logits.shape[1]))
         kept = nms(predicted.xyxy[0, best], logits, 0.3)
         xyxy = predicted.xyxy[0, best[kept]].cpu().numpy()

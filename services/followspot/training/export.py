@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,21 +10,23 @@ import onnx
 import torch
 from ai_edge_quantizer import quantizer, recipe
 from onnxruntime import quantization
-from safetensors.torch import load_file, save_file
+from safetensors.torch import save
 from torch import Tensor, nn
 
 from followspot import weights
 from followspot.detection.yolo import Yolo as YoloSession
 from followspot.errors import ModelError
+from followspot.labels import read_pictures
+from followspot.labels.examples import Example, load
 from followspot.runtime.settings import VisionSettings
 from followspot.segmentation.enet import ENet as ENetInterpreter
 from followspot.segmentation.runtimes import BUILT_IN_SIGNATURE
+from followspot.sinks.staging import explained
 from followspot.training.crops import Cropper
-from followspot.training.dataset import Example, load_coco
 from followspot.training.enet import INPUT_SIZE, ENet
 from followspot.training.objectives import DetectorObjective
 from followspot.training.scores import fit_probabilities
-from followspot.training.train import ModelKind
+from followspot.training.train import LONGEST_PX, ModelKind, load_model
 from followspot.training.yolo import Yolo
 from followspot.vision.arrays import Image
 from followspot.vision.boxes import iou
@@ -35,29 +37,31 @@ FLOAT_AGREEMENT, INT8_AGREEMENT = 0.999, 0.85
 Agreements = dict[str, float]
 
 
-def export(kind: ModelKind, trained: Path, labels: Path, folder: Path) -> Agreements:
+def export(kind: ModelKind, trained: Path, data: Path, folder: Path) -> Agreements:
     """Write the model's files to `folder`; return how well each agrees with PyTorch (0 to 1)."""
     torch.set_num_threads(1)
-    examples = load_coco(labels, limit=2 * PICTURES)
+    # Half precision halves the copy that is kept for further training; export what is kept.
+    model = load_model(kind, trained).half().float().eval()
+    pictures = read_pictures(data, "train")
+    examples = [load(each, LONGEST_PX) for each in pictures[:: len(pictures) // PICTURES or 1]]
     cropper = Cropper(examples, [1.0] * len(examples), DetectorObjective.style)
     rng = np.random.default_rng(0)
     crops = [cropper.crop(rng, *INPUT_SIZE) for _ in range(2 * PICTURES)]
-    # Half precision halves the copy that is kept for further training; export what is kept.
-    state = {k: v.half() if v.is_floating_point() else v for k, v in load_file(trained).items()}
-    model = Yolo() if kind == "detector" else ENet()
-    model.load_state_dict(state)
-    write: Callable[..., Agreements] = _detector if kind == "detector" else _segmenter
+    calibration, checks = crops[:PICTURES], [crop.image for crop in crops[PICTURES:]]
     with tempfile.TemporaryDirectory() as scratch, torch.no_grad():
-        agreements = write(
-            model.eval(), crops[:PICTURES], [crop.image for crop in crops[PICTURES:]], Path(scratch)
-        )
+        if isinstance(model, Yolo):
+            reference = _Boxes(model, *fit_probabilities(model, examples)).eval()
+            agreements = _detector(reference, calibration, checks, Path(scratch))
+        else:
+            agreements = _segmenter(model, calibration, checks, Path(scratch))
         for name, agreement in agreements.items():
             if not agreement >= (INT8_AGREEMENT if "int8" in name else FLOAT_AGREEMENT):
                 raise ModelError(f"{name}: agrees with PyTorch to only {agreement:.3f}")
-        folder.mkdir(parents=True, exist_ok=True)
-        for name in agreements:
-            shutil.copyfile(Path(scratch, name), folder / name)
-    save_file(state, folder / f"{kind}.safetensors")
+        with explained(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+            for name in agreements:
+                shutil.copyfile(Path(scratch, name), folder / name)
+            (folder / f"{kind}.safetensors").write_bytes(save(model.half().state_dict()))
     return agreements
 
 
@@ -85,9 +89,8 @@ class _Calibration:
 
 
 def _detector(
-    model: Yolo, calibration: Sequence[Example], checks: Sequence[Image], folder: Path
+    reference: _Boxes, calibration: Sequence[Example], checks: Sequence[Image], folder: Path
 ) -> Agreements:
-    reference = _Boxes(model, *fit_probabilities(model, calibration)).eval()
     exact, int8 = folder / weights.DETECTOR.name, folder / weights.DETECTOR_INT8.name
     rows, columns = (32 * torch.export.Dim(name, min=1, max=128) for name in ("rows", "columns"))
     torch.onnx.export(

@@ -1,7 +1,6 @@
 """The optimisation loop, with its schedule, weight average and checkpoints."""
 
 import itertools
-import json
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 from rich.progress import track
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from torch.utils.data import DataLoader
 
@@ -19,6 +18,7 @@ from followspot.training.batches import Batch, Batches
 from followspot.training.decoys import find_decoys
 from followspot.training.layers import half_precision
 from followspot.training.objectives import DetectorObjective, SegmenterObjective
+from followspot.training.progress import draw_samples, log_losses
 from followspot.training.yolo import Yolo
 
 WARM_UP_STEPS = 200
@@ -37,19 +37,19 @@ def fit(objective: Objective, batches: Batches, steps: int, folder: Path, worker
     torch.set_flush_denormal(True)  # gradients that underflow slow a CPU severalfold
     objective.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     optimiser = _optimiser(objective)
-    average = AveragedModel(
-        objective.model,
-        multi_avg_fn=get_ema_multi_avg_fn(0.99),  # type: ignore[no-untyped-call]
-        use_buffers=True,
-    )
+    # The average spans a hundredth of the run, so a short one is not dominated by its start.
+    decay = max(1 - 100 * AVERAGE_EVERY / steps, 0)
+    blend = get_ema_multi_avg_fn(decay)  # type: ignore[no-untyped-call]
+    average = AveragedModel(objective.model, multi_avg_fn=blend, use_buffers=True)
     parts: dict[str, Any] = {"objective": objective, "optimiser": optimiser, "average": average}
     first = _resume(folder, parts, device)
     stream = _rounds(batches, average.module, range(first, steps), folder, workers)
 
+    samples = batches[0].to(device)
     sums: Counter[str] = Counter()
     started = time.process_time()
     for step, batch in enumerate(track(stream, "Training", steps, first), start=first + 1):
-        rate = min(step / WARM_UP_STEPS, 1, 0.01 + (1 - step / steps) / DECAY_SHARE)
+        rate = min(step / min(WARM_UP_STEPS, steps / 5), 1, 0.01 + (1 - step / steps) / DECAY_SHARE)
         for group in optimiser.param_groups:
             group["lr"] = group["peak_lr"] * rate
         with half_precision(device):
@@ -63,7 +63,10 @@ def fit(objective: Objective, batches: Batches, steps: int, folder: Path, worker
             average.update_parameters(objective.model)
         if step % CHECKPOINT_EVERY == 0 or step == steps:
             _save(folder, parts, step)
-            _log(folder, step, sums, time.process_time() - started)
+            count, cpu_s = sums.pop("steps"), round(time.process_time() - started, 1)
+            means = {name: round(float(total) / count, 4) for name, total in sums.items()}
+            log_losses(folder, {"step": step, "cpu_s": cpu_s, **means})
+            draw_samples(folder, average.module, samples)
             sums, started = Counter(), time.process_time()
 
 
@@ -101,7 +104,6 @@ def _optimiser(objective: Objective) -> torch.optim.Optimizer:
 
 
 def _resume(folder: Path, parts: dict[str, Any], device: torch.device) -> int:
-    folder.mkdir(parents=True, exist_ok=True)
     if not (folder / "checkpoint.pt").exists():
         return 0
     saved = torch.load(folder / "checkpoint.pt", device)
@@ -117,12 +119,5 @@ def _save(folder: Path, parts: dict[str, Any], step: int) -> None:
     torch.save({"version": 1, "step": step, **state}, partial)
     partial.replace(folder / "checkpoint.pt")
     weights = parts["average"].module.state_dict()
-    save_file({name: each.contiguous() for name, each in weights.items()}, partial)
+    partial.write_bytes(save({name: each.contiguous() for name, each in weights.items()}))
     partial.replace(folder / "weights.safetensors")
-
-
-def _log(folder: Path, step: int, sums: Counter[str], cpu_s: float) -> None:
-    count = sums.pop("steps")
-    means = {name: round(float(total) / count, 4) for name, total in sums.items()}
-    with (folder / "losses.jsonl").open("a") as log:
-        print(json.dumps({"step": step, "cpu_s": round(cpu_s, 1), **means}), file=log)

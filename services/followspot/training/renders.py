@@ -5,10 +5,10 @@ import math
 import cv2
 import numpy as np
 
+from followspot.labels.examples import Example
 from followspot.runtime.settings import CameraSettings
 from followspot.sim.render import Renderer
 from followspot.sim.scene import Scene, Walker
-from followspot.training.dataset import Example
 from followspot.vision.camera import Pose
 
 SMALLEST_VISIBLE_SHARE = 0.3

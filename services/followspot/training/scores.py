@@ -10,16 +10,19 @@ from torch.nn import functional
 from torchvision.ops import nms
 
 from followspot.errors import ModelError
+from followspot.labels.examples import Example
 from followspot.training.box_losses import iou
-from followspot.training.dataset import Example
-from followspot.training.yolo import Yolo
+from followspot.training.yolo import Yolo, as_input
 
 SAME_PERSON_IOU = 0.5
 CANDIDATES = 100
 
 
 def fit_probabilities(model: Yolo, examples: Sequence[Example]) -> tuple[float, float]:
-    """Return the slope and offset that map a logit to the log odds of a hit (Platt scaling)."""
+    """Return the slope and offset that map a logit to the log odds of a hit (Platt scaling).
+
+    Whole pictures are used, since crops hold a person far more often than a camera's view does.
+    """
     outcomes = [outcome for example in examples for outcome in _outcomes(model, example)]
     logits, hits = torch.tensor(outcomes).T
     if not hits.any():
@@ -41,8 +44,8 @@ def fit_probabilities(model: Yolo, examples: Sequence[Example]) -> tuple[float, 
 @torch.no_grad()
 def _outcomes(model: Yolo, example: Example) -> list[tuple[float, float]]:
     """Each box that survives suppression: its logit, and whether it is a new hit."""
-    predicted = model(torch.from_numpy(example.image).permute(2, 0, 1)[None].float())
-    logits, best = predicted.logits[0].topk(CANDIDATES)
+    predicted = model(as_input(example.image))
+    logits, best = predicted.logits[0].topk(min(CANDIDATES, predicted.logits.shape[1]))
     kept = nms(predicted.xyxy[0, best], logits, SAME_PERSON_IOU)
     people, ignored = map(torch.from_numpy, (example.people_xyxy, example.ignored_xyxy))
     outcomes = []

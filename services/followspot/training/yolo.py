@@ -8,6 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from followspot.training.layers import conv_norm, keep_slow_convolutions_in_float32
+from followspot.vision.arrays import Image
+from followspot.vision.tensors import padded
 
 BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
 STRIDES = (8, 16, 32)
@@ -22,6 +24,12 @@ class Prediction(NamedTuple):
     centres: Tensor
     strides: Tensor
     features: list[Tensor]
+
+
+def as_input(image: Image) -> Tensor:
+    """A whole picture as a batch of one."""
+    height, width = (-(-side // STRIDES[-1]) * STRIDES[-1] for side in image.shape[:2])
+    return torch.from_numpy(padded(image, width, height)).permute(2, 0, 1)[None].float()
 
 
 def separable() -> nn.Sequential:

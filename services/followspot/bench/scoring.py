@@ -1,0 +1,56 @@
+"""Precision, recall, F1 and count error, at IoU 0.5."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import lap
+import numpy as np
+
+from followspot.labels.truth import Truth
+from followspot.vision.arrays import Boxes, Vector
+from followspot.vision.boxes import iou, share_inside
+
+MATCH_IOU = 0.5
+
+
+@dataclass(frozen=True)
+class Score:
+    precision: float
+    recall: float
+    f1: float
+    count_error: float
+    """The mean of |people found - people present|."""
+    count_accuracy: float
+    """The share of frames with the right count."""
+
+
+def score(frames: Iterable[tuple[Boxes, Truth]]) -> Score:
+    hits, found, present = np.array([count(*frame) for frame in frames]).T
+    return Score(
+        precision=float(hits.sum() / max(found.sum(), 1)),
+        recall=float(hits.sum() / max(present.sum(), 1)),
+        f1=float(2 * hits.sum() / max(found.sum() + present.sum(), 1)),
+        count_error=float(abs(found - present).mean()),
+        count_accuracy=float((found == present).mean()),
+    )
+
+
+def count(xyxy: Boxes, truth: Truth) -> tuple[int, int, int]:
+    """Return the hits, the boxes found, and the people present."""
+    xyxy = np.reshape(xyxy, (-1, 4))
+    hit = matched(xyxy, truth.people_xyxy)
+    if truth.crowds:
+        excused = share_inside(xyxy[~hit], truth.ignored_xyxy).max(axis=1, initial=0) >= MATCH_IOU
+    else:
+        excused = matched(xyxy[~hit], truth.ignored_xyxy)
+    return int(hit.sum()), len(xyxy) - int(excused.sum()), len(truth.people_xyxy)
+
+
+def matched(found: Boxes, true: Boxes) -> Vector:
+    """Which of `found` get a partner in the best one-to-one pairing."""
+    if not (len(found) and len(true)):
+        return np.zeros(len(found), bool)
+    overlap = iou(found, true)
+    costs = np.where(overlap >= MATCH_IOU, 1 - overlap, np.float64(99))
+    partnered: Vector = lap.lapjv(costs, extend_cost=True, cost_limit=9)[1] >= 0
+    return partnered
