@@ -43,11 +43,12 @@ def export(kind: ModelKind, trained: Path, data: Path, folder: Path) -> Agreemen
     # Half precision halves the copy that is kept for further training; export what is kept.
     model = load_model(kind, trained).half().float().eval()
     pictures = read_pictures(data, "train")
-    examples = [load(each, LONGEST_PX) for each in pictures[:: len(pictures) // PICTURES or 1]]
+    examples = [load(each, LONGEST_PX) for each in pictures[:: len(pictures) // (2 * PICTURES) or 1]]
     cropper = Cropper(examples, [1.0] * len(examples), DetectorObjective.style)
     rng = np.random.default_rng(0)
-    crops = [cropper.crop(rng, *INPUT_SIZE) for _ in range(2 * PICTURES)]
-    calibration, checks = crops[:PICTURES], [crop.image for crop in crops[PICTURES:]]
+    count = min(4 * len(examples), PICTURES)
+    calibration = [cropper.crop(rng, *INPUT_SIZE) for _ in range(count)]
+    checks = [cropper.crop(rng, *INPUT_SIZE).image for _ in range(count // 2)]
     with tempfile.TemporaryDirectory() as scratch, torch.no_grad():
         if isinstance(model, Yolo):
             reference = _Boxes(model, *fit_probabilities(model, examples)).eval()
