@@ -32,7 +32,7 @@ lint: .venv/installed-dev .venv-training/installed
 	$(TRAINING_BIN)/mypy
 
 bench: .venv/installed-dev
-	$(BIN)/python benchmarks/against_yolox.py $(ARGS)
+	$(BIN)/python benchmarks/compare.py $(ARGS)
 
 # The mapping puts the generated modules in followspot.wire.
 protos: .venv/installed-dev

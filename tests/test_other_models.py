@@ -12,6 +12,7 @@ import pytest
 from onnx import TensorProto, helper
 
 import followspot as library
+from contestants import with_free_size
 from followspot import ModelError, weights
 from followspot.bench.scoring import score
 from followspot.detection import tensorrt
@@ -23,7 +24,7 @@ from followspot.segmentation.sources import open_source
 from followspot.vision.tensors import Feeder, PictureInput
 from support.commands import complaint, followspot
 from support.media import overlap, room
-from support.models import constant_model, save_graph, with_free_size
+from support.models import constant_model, save_graph
 from support.servers import serving
 
 # In the 640 px input, a person centred on (100, 204), which is cell (12, 25) at stride 8.
@@ -144,7 +145,7 @@ def test_real_models_of_free_size(shared, tmp_path):
     clip = shared / "data/video/street.mp4"
     truths = read_mot(clip.with_suffix(".gt.txt"))
     for settings, least in [
-        ({"detector": with_free_size(shared / "models/yolox_nano.onnx", tmp_path / "x.onnx")}, 0.8),
+        ({"detector": with_free_size(shared / "models/yolox_nano.onnx", tmp_path)}, 0.8),
         (
             {
                 "detector": shared / "models/yolo_fastest_v3head.onnx",

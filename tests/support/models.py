@@ -26,13 +26,3 @@ def constant_model(path, outputs, shape=(1, 3, 640, 640), kind=TensorProto.FLOAT
     taken = {name: helper.np_dtype_to_tensor_dtype(each.dtype) for name, each in outputs.items()}
     constants = {f"{name} value": each for name, each in outputs.items()}
     return save_graph(path, nodes, (kind, shape), taken, constants, metadata)
-
-
-def with_free_size(source, path):
-    model = onnx.load(source)
-    for axis, name in ((2, "height"), (3, "width")):
-        model.graph.input[0].type.tensor_type.shape.dim[axis].dim_param = name
-    model.graph.output[0].type.tensor_type.shape.dim[1].dim_param = "cells"
-    del model.graph.value_info[:]
-    onnx.save(model, path)
-    return str(path)

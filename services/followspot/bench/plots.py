@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from followspot.bench.evaluation import Evaluation
 from followspot.sinks.staging import explained
+
+if TYPE_CHECKING:
+    from followspot.bench.evaluation import Evaluation
 
 
 @contextmanager
@@ -18,12 +21,12 @@ def plot(path: Path, x_label: str, y_label: str) -> Iterator[Axes]:
     axes = figure.add_subplot(xlabel=x_label, ylabel=y_label)
     yield axes
     axes.grid(alpha=0.3)
-    axes.legend()
+    axes.legend(fontsize="small")
     with explained(path):
         figure.savefig(path, dpi=110)
 
 
-def plot_precision(evaluation: Evaluation, path: Path) -> None:
+def plot_precision(evaluation: "Evaluation", path: Path) -> None:
     figures, curves = evaluation.figures, evaluation.curves
     with plot(path, "Recall", "Precision") as axes:
         for percent in (50, 75, 90):

@@ -59,7 +59,7 @@ def around_blobs(mask: Image, known: Boxes, changed: Image | None, info: FrameIn
     if changed is not None:
         moving = cv2.resize(changed.astype(np.float32), (columns, rows), None, 0, 0, cv2.INTER_AREA)
         labels = labels[moving > 0]
-    chosen = np.unique(labels[labels > 0]).astype(int)
+    chosen = np.bincount(labels.ravel().astype(int))[1:].nonzero()[0] + 1
     corner, extent = stats[chosen, :2], stats[chosen, 2:4]
     xyxy = np.column_stack([corner, corner + extent]) * cell
     height = np.maximum(xyxy[:, 3] - xyxy[:, 1], 2 * cell[1])

@@ -43,7 +43,9 @@ def export(kind: ModelKind, trained: Path, data: Path, folder: Path) -> Agreemen
     # Half precision halves the copy that is kept for further training; export what is kept.
     model = load_model(kind, trained).half().float().eval()
     pictures = read_pictures(data, "train")
-    examples = [load(each, LONGEST_PX) for each in pictures[:: len(pictures) // (2 * PICTURES) or 1]]
+    examples = [
+        load(each, LONGEST_PX) for each in pictures[:: len(pictures) // (2 * PICTURES) or 1]
+    ]
     cropper = Cropper(examples, [1.0] * len(examples), DetectorObjective.style)
     rng = np.random.default_rng(0)
     count = min(4 * len(examples), PICTURES)
