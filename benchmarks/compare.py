@@ -113,7 +113,8 @@ def report(figures: dict[str, dict[Name, Figure]], decoding_ms: dict[str, float]
         print(f"\n{clip}; decoding takes {decoding_ms[clip]:.2f} ms a frame more")
         for name, each in table.items():
             print(
-                f"  {' '.join(name):45} F1 {each.f1:.3f} {each.cpu_ms:6.2f} ms, spread {each.spread:.0%}"
+                f"  {' '.join(name):40} F1 {each.f1:.3f} {each.cpu_ms:6.2f} ms, "
+                f"spread {each.spread:.0%}"
             )
         ours, rivals = table[OURS], [AS_SHIPPED]
         peers = [name for name in table if name[0] not in NOT_PEERS]

@@ -1,4 +1,4 @@
-"""The pipelines that `compare.py` races. Each takes frames, and keeps its boxes and its CPU time."""
+"""The pipelines that `compare.py` races. Each keeps its boxes and its CPU time."""
 
 import dataclasses
 import time
@@ -62,7 +62,7 @@ class Cascade:
         settings = VisionSettings.model_validate(options)
         self._segmenter = Segmenter((ENet if mask else _BlankMask)(settings), Needs())
         rule = FollowRule() if settings.follow == "nearest" else None
-        self._detector, self._hints = Detector(Yolo(settings), settings.min_score, rule), hints
+        self._detector, self._hints = Detector(Yolo(settings), settings, rule), hints
         self.entries = [Entry("followspot", setting)]
 
     def process(self, frame: Frame) -> None:
@@ -85,7 +85,9 @@ class Peer:
         self.entries = [Entry(family, f"{side_px} px", PEER_THRESHOLDS)]
         self._trackers = {}
         for skip in () if black_out else SKIPS:
-            self._trackers[skip] = Detector(self, PEER_THRESHOLDS[0], None)  # type: ignore[arg-type]
+            self._trackers[skip] = Detector(
+                self, VisionSettings(min_score=PEER_THRESHOLDS[0]), None
+            )  # type: ignore[arg-type]
             self.entries.append(
                 Entry(family, f"{side_px} px, tracked, 1 in {skip}", PEER_THRESHOLDS)
             )

@@ -83,12 +83,15 @@ def test_only_a_regions_own_edge_cuts_a_box():
 @given(metres, metres, st.floats(-7, 7), metres, metres)
 def test_poses_convert_both_ways(x, y, yaw, ahead, left):
     pose = Pose(x, y, yaw)
-    assert pose.to_local(*pose.to_world(ahead, left)) == pytest.approx((ahead, left), abs=1e-9)
+    assert pose.from_floor(pose.to_floor(ahead + left * 1j)) == pytest.approx(
+        ahead + left * 1j, abs=1e-9
+    )
 
 
 def test_a_pixels_ray_passes_through_the_point_that_it_shows():
     camera, pose = CameraSettings().at(640, 480), Pose(1, -2, math.radians(40))
     for ahead, left, up in itertools.product((1, 3), (-0.7, 0.4), (0, 1.7)):
-        point = np.array([*pose.to_world(ahead, left), up])
+        place = pose.to_floor(complex(ahead, left))
+        point = np.array([place.real, place.imag, up])
         ray = camera.ray(*camera.project(camera.view(pose, point)))
         assert ray == pytest.approx((left / ahead, (up - camera.height_m) / ahead))

@@ -41,6 +41,8 @@ def test_a_result_is_the_documented_line():
     assert person["id"] == 1
     assert 0.5 < person["score"] <= 1
     assert overlap(person["box"], box) > 0.7
+    assert person["position_m"] == pytest.approx((2.5, 0.5, 0.85), rel=0.2)
+    assert (person["range_m"], person["bearing_rad"]) == pytest.approx((2.55, 0.2), rel=0.2)
 
 
 def test_one_person_keeps_one_id_and_nobody_is_followed_unasked():

@@ -5,7 +5,7 @@ import pytest
 
 from followspot.control.safety import Permit, Safety, Situation, State
 
-CLEAR = Situation(frame_age_s=0.05, target_age_s=0.05, clear_ahead_m=2, room_behind_m=0)
+CLEAR = Situation(frame_age_s=0.05, target_age_s=0.05, room_ahead_m=2, room_behind_m=0)
 ARMED = [State.WAITING, State.FOLLOWING, State.SEARCHING]
 
 
@@ -37,9 +37,9 @@ def test_stale_frames_brake(state, age_s):
 
 
 @pytest.mark.parametrize("state", ARMED)
-@pytest.mark.parametrize("clear_m", [0, 0.8, math.nan])
-def test_it_never_advances_on_someone_close(state, clear_m):
-    assert decide(state, clear_ahead_m=clear_m)[0].forward_m_s == 0
+@pytest.mark.parametrize("room_m", [-0.5, 0, math.nan])
+def test_it_never_advances_on_someone_close(state, room_m):
+    assert decide(state, room_ahead_m=room_m)[0].forward_m_s == 0
 
 
 @pytest.mark.parametrize(

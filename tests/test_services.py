@@ -208,6 +208,17 @@ def test_a_restart_of_detection_disarms(rig, launch):
     rig.drive()
 
 
+def test_the_emergency_stop_disarms_until_the_user_arms_again(rig, launch):
+    rig.start()
+    rig.drive()
+    rig.robot.board.stop_pressed = True
+    eventually(lambda: "emergency stop" in launch.state()["reason"])
+    assert launch.request("control", "/v1/arm", "POST").status_code == 409
+    rig.robot.board.stop_pressed = False
+    rig.stays_still()
+    rig.drive()
+
+
 def test_dead_sender(rig):
     rig.start()
     rig.drive()

@@ -4,6 +4,7 @@ import pytest
 from followspot.detection.canvas import Sightings
 from followspot.detection.detector import Detector
 from followspot.detection.suppression import one_for_each_person
+from followspot.runtime.settings import VisionSettings
 from followspot.vision.follow import parse_follow
 from followspot.vision.records import FrameInfo, Origin, Packet, Region
 
@@ -14,7 +15,10 @@ class Script:
     """Plays given boxes to the detection stage in place of YOLO."""
 
     def __init__(self, follow="nobody", min_score=0.5):
-        self.detector, self.index = Detector(self, min_score, parse_follow(follow)), 0
+        self.detector, self.index = (
+            Detector(self, VisionSettings(min_score=min_score), parse_follow(follow)),
+            0,
+        )
 
     def find(self, image):
         return self.rows[:, :4], self.rows[:, 4]

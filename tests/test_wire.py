@@ -8,11 +8,13 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from followspot import Person, Result
+from followspot.runtime.settings import CameraSettings
 from followspot.vision.records import Advice, FrameInfo, Hint, Origin, Packet, Region, Report
 from followspot.wire import messages
 from followspot.wire.clock import ClockOffset
-from followspot.wire.serial_frames import Command, Parser, Telemetry, encode, wrapped
+from followspot.wire.serial_frames import Command, Parser, Status, Telemetry, encode, wrapped
 
+MOUNTING = CameraSettings()
 ROOT = Path(__file__).parents[1]
 INFO = FrameInfo("caf\udce9.mp4", Origin.CAMERA, 7, 0.25, 100.0, 640, 480)
 
@@ -21,8 +23,8 @@ box = st.tuples(numbers, numbers, numbers, numbers)
 small = st.integers(1, 20)
 u16, u32, i16 = st.integers(0, 2**16 - 1), st.integers(0, 2**32 - 1), st.integers(-32768, 32767)
 four = st.tuples(i16, i16, i16, i16)
-serial_messages = st.builds(Command, u16, u32, four) | st.builds(
-    Telemetry, u16, u32, four, i16, st.booleans()
+serial_messages = st.builds(Command, u16, u32, four, i16, i16, st.booleans()) | st.builds(
+    Telemetry, u16, u32, four, i16, u16, st.integers(0, 31).map(Status)
 )
 
 
@@ -49,11 +51,16 @@ def test_hints_survive_exactly(hints):
     assert messages.decode_advice(through_bytes(messages.encode_advice(advice))) == advice
 
 
-@given(st.lists(st.builds(Person, u16, box, numbers, numbers)), st.none() | u16)
+@given(
+    st.lists(st.builds(Person, u16, box, numbers, numbers, st.just(MOUNTING.at(640, 480)))),
+    st.none() | u16,
+)
 def test_reports_survive_exactly(people, target):
     result = Result("a", 1, 0.5, 640, 480, tuple(people), target)
     report = Report(result, Origin.VIDEO, 9.0, 2, tuple(people[:1]))
-    assert messages.decode_report(through_bytes(messages.encode_report(report)), 0) == report
+    assert (
+        messages.decode_report(through_bytes(messages.encode_report(report)), 0, MOUNTING) == report
+    )
 
 
 @pytest.mark.parametrize(

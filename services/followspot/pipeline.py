@@ -31,7 +31,7 @@ class Pipeline:
         """Forget everything but the models, for a new source."""
         self._segmenter = Segmenter(self._enet, self._needs)
         rule = parse_follow(self._settings.follow)
-        self._detector = Detector(self._yolo, self._settings.min_score, rule)
+        self._detector = Detector(self._yolo, self._settings, rule)
 
     def process(self, frame: Frame) -> tuple[Packet, Result]:
         packet = self._segmenter.process(frame)
@@ -51,13 +51,13 @@ def detect(
     provider: Provider = "cpu",
     detector: str | os.PathLike[str] | None = None,
     segmenter: str | os.PathLike[str] | None = None,
-    **model_settings: object,
+    **more_settings: object,
 ) -> Generator[Result]:
     """Yield the people in each frame of `source`.
 
     `source` is a video, a picture, a folder of pictures, a stream's URL, a webcam's number, a BGR
     array, or an iterable of arrays that were filmed at `fps`. The other arguments are the command
-    line's options; `model_settings` are `anchors`, `person_class` and `segmenter_levels`.
+    line's options; `more_settings` are those of the config file, such as `camera={"fov_deg": 70}`.
     Raises a `FollowspotError` that names the cause.
     """
     if not 0 < fps < math.inf:
@@ -72,7 +72,7 @@ def detect(
                 "provider": provider,
                 "detector": detector,
                 "segmenter": segmenter,
-                **model_settings,
+                **more_settings,
             }
         )
     pipeline = Pipeline(settings)

@@ -64,7 +64,7 @@ class Launcher(ExitStack):
         self._http = self.enter_context(httpx.Client(trust_env=False, verify=False, timeout=20))
 
     def __call__(self, *args, **options):
-        ports = () if args[0] == "detect" else ("--port", self.port)
+        ports = () if args[0] in ("detect", "doctor") else ("--port", self.port)
         options = {"stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL, "text": True} | options
         process = self.enter_context(
             subprocess.Popen([*COMMAND, *map(str, args + ports)], **options)

@@ -14,12 +14,13 @@ from followspot.vision.boxes import iou
 from followspot.vision.camera import Pose
 
 
-def room(ahead_m=2.5, left_m=0.5, size=(640, 480)):
+def room(ahead_m=2.5, left_m=0.5, size=(640, 480), mounting=None):
     """Return a picture of one person, and their true box."""
-    renderer = Renderer(CameraSettings().at(*size))
+    renderer = Renderer(mounting or CameraSettings(), size)
     walker = Walker(Pose(ahead_m, left_m, math.pi / 2), left_m, 0.6)
-    x, y, width, height = cv2.boundingRect(renderer.silhouette(Pose(), walker))
-    return renderer.render(Scene(Pose(), (walker,))), (x, y, x + width, y + height)
+    scene = Scene(Pose(), (walker,))
+    x, y, width, height = cv2.boundingRect(renderer.silhouette(scene, walker))
+    return renderer.render(scene), (x, y, x + width, y + height)
 
 
 def crossing(count):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import typer
 
-from followspot.cli import options, training
+from followspot.cli import options, simulate, training, workshop
 from followspot.errors import FollowspotError
 
 if TYPE_CHECKING:
@@ -142,6 +142,9 @@ def control(
     host(service, settings.port, supervised=supervised)
 
 
+app.command(rich_help_panel="The robot")(simulate.sim)
+app.command(rich_help_panel="The robot")(workshop.doctor)
+app.command(rich_help_panel="The robot")(workshop.tune)
 app.command(rich_help_panel="Training")(training.train)
 app.command(rich_help_panel="Training")(training.export)
 app.command("eval", rich_help_panel="Training")(training.evaluate)
@@ -163,7 +166,7 @@ def main() -> NoReturn:
         status = _complain(error.format_message(), error.exit_code)
     # A thread may be stuck in a hung camera or a model's loading; waiting for it would hang too.
     sys.stdout.flush()
-    os._exit(status or 0)
+    os._exit(int(status or 0))
 
 
 def _complain(message: str, status: int) -> int:

@@ -1,48 +1,58 @@
 """The parallel cascade: distance and yaw loops outside, which set the four wheel loops inside."""
 
 import math
-from collections.abc import Sequence
+from dataclasses import dataclass
 
-import numpy as np
-
-from followspot.control.mecanum import jacobian
+from followspot.control.kinematics import jacobian
+from followspot.control.odometry import Odometry
 from followspot.control.pid import Pid
 from followspot.control.safety import Permit
 from followspot.control.wheels import Wheels
-from followspot.runtime.settings import RobotSettings
+from followspot.runtime.settings import Settings
 from followspot.wire.serial_frames import PERIOD_S
 
-ACCELERATION_M_S2 = 2.0
 TOP_TURN_RAD_S = 2.0
-TOP_WHEEL_RAD_S = 33.0
+YAW_BAND_RAD = math.radians(1)
+
+
+@dataclass(frozen=True, slots=True)
+class Goal:
+    bearing_rad: float
+    gap_m: float
+    """How much farther away the target is than they should be."""
+    receding_m_s: float
 
 
 class Cascade:
     """Holds every integrator, so a new one is a full reset."""
 
-    def __init__(self, robot: RobotSettings, top_speed_m_s: float) -> None:
-        self._jacobian, self._distance_m = jacobian(robot), robot.distance_m
-        self._top_speed_m_s = top_speed_m_s
-        self._distance, self._yaw, self._wheels = Pid(kp=2, ki=1), Pid(kp=6, ki=4), Wheels()
+    def __init__(self, settings: Settings) -> None:
+        gains = settings.gains
+        self._jacobian, self._wheels = jacobian(settings.robot), Wheels(settings)
+        self._distance = Pid(gains.distance_kp, gains.distance_ki)
+        self._yaw = Pid(gains.yaw_kp, gains.yaw_ki, gains.yaw_kd, YAW_BAND_RAD)
+        self._top_m_s = settings.top_speed_m_s
+        self._change_m_s = settings.robot.acceleration_m_s2 * PERIOD_S
         self.speed_m_s = 0.0
 
     def step(
-        self, target_m: tuple[float, float], permit: Permit, wheels_rad_s: Sequence[float]
+        self, goal: Goal, permit: Permit, odometry: Odometry, supply_v: float
     ) -> tuple[int, ...]:
-        """Return the motors' duties, for a target so far ahead and to the left."""
-        bearing_rad = math.atan2(target_m[1], target_m[0])
-        turn_rad_s = self._yaw.step(bearing_rad, PERIOD_S, -TOP_TURN_RAD_S, TOP_TURN_RAD_S)
+        """Return the motors' duties."""
+        turn_rad_s = self._yaw.step(goal.bearing_rad, PERIOD_S, -TOP_TURN_RAD_S, TOP_TURN_RAD_S)
 
+        # The permit outranks the limit on acceleration.
+        fastest, slowest = (
+            min(permit.forward_m_s, self._top_m_s),
+            -min(permit.reverse_m_s, self._top_m_s),
+        )
+        low = min(max(self.speed_m_s - self._change_m_s, slowest), fastest)
+        high = min(max(self.speed_m_s + self._change_m_s, slowest), fastest)
         # Driving on closes the range only as far as the robot faces the target.
-        error_m = (math.hypot(*target_m) - self._distance_m) * max(math.cos(bearing_rad), 0)
-        fastest = min(permit.forward_m_s, self._top_speed_m_s)
-        slowest = -min(permit.reverse_m_s, self._top_speed_m_s)
-        change = ACCELERATION_M_S2 * PERIOD_S
-        low, high = np.clip((self.speed_m_s - change, self.speed_m_s + change), slowest, fastest)
-        self.speed_m_s = float(self._distance.step(error_m, PERIOD_S, low, high))
+        facing = max(math.cos(goal.bearing_rad), 0)
+        self.speed_m_s = self._distance.step(
+            goal.gap_m * facing, PERIOD_S, low, high, goal.receding_m_s * facing
+        )
 
         wanted_rad_s = self._jacobian @ (self.speed_m_s, 0, turn_rad_s)
-        wanted_rad_s /= max(
-            abs(wanted_rad_s).max() / TOP_WHEEL_RAD_S, 1
-        )  # together, to hold course
-        return self._wheels.step(wanted_rad_s.tolist(), wheels_rad_s)
+        return self._wheels.step(wanted_rad_s.tolist(), odometry.wheels_rad_s, supply_v)

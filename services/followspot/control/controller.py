@@ -1,59 +1,64 @@
 """The control stage: results and telemetry in, motor commands out. Time is passed in."""
 
+import cmath
 import math
 
-from followspot.control.cascade import Cascade
+from followspot.control.board_link import BRAKE, SILENCE_S, BoardLink
+from followspot.control.cascade import Cascade, Goal
+from followspot.control.estimate import Estimate
+from followspot.control.gimbal import Gimbal, centring_tilt_rad
 from followspot.control.odometry import Odometry
-from followspot.control.safety import STALE_S, Safety, Situation
+from followspot.control.plausibility import Plausibility
+from followspot.control.safety import STALE_S, Permit, Safety, Situation, State
 from followspot.control.surroundings import Surroundings
 from followspot.control.trail import Trail
 from followspot.runtime.settings import Settings
+from followspot.vision.camera import Camera
 from followspot.vision.records import Origin, Report
-from followspot.wire.serial_frames import COMMAND_TIMEOUT_MS, Command, Telemetry
+from followspot.wire.serial_frames import FULL_DUTY, Command, Telemetry
 
-BRAKE = (0, 0, 0, 0)
-SILENCE_S = COMMAND_TIMEOUT_MS / 1000
+STANDING_M_S = 0.1
+"""An estimated speed well below this is noise, and would make the robot fidget."""
 
 
 class Controller:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self.safety = Safety()
-        self._odometry, self._trail = Odometry(settings.robot), Trail()
-        self._surroundings = Surroundings(settings.camera)
+        self.safety, self.link, self.gimbal = Safety(), BoardLink(), Gimbal()
+        self._odometry, self._trail, self._seen = Odometry(settings.robot), Trail(), Surroundings()
+        self._plausibility = Plausibility(settings.motors)
         self._cascade: Cascade | None = None
-        self._telemetry: Telemetry | None = None
-        self._heard_s = -math.inf
+        self._resting: Camera | None = None
         self._origin: Origin | None = None
-        self._epoch = self._sequence = 0
+        self._duties: tuple[int, ...] = BRAKE
+        self._epoch, self._release_until_s = 0, -math.inf
 
     @property
     def speed_m_s(self) -> float:
         return self._cascade.speed_m_s if self._cascade else 0.0
 
-    def range_m(self, now_s: float) -> float | None:
-        target_m = self._surroundings.target_m
-        if target_m is None or now_s - self._surroundings.target_seen_s >= STALE_S:
-            return None
-        return math.hypot(*self._odometry.pose.to_local(*target_m))
+    @property
+    def has_gimbal(self) -> bool:
+        """Whether the camera that we hear from turns with the robot's servos."""
+        if self._settings.serial is None:
+            return self._origin is Origin.SIMULATOR and self._settings.camera.gimbal is not False
+        return bool(self._settings.camera.gimbal)
 
-    def link_problem(self, now_s: float) -> str | None:
-        if not self._telemetry or now_s - self._heard_s > SILENCE_S:
-            return "the robot is not answering"
-        return None if self._telemetry.linked else "the robot has reset, or missed its commands"
+    def range_m(self, now_s: float) -> float | None:
+        target = self._seen.target
+        if not target or now_s - target.seen_s >= STALE_S:
+            return None
+        return abs(self._odometry.pose.from_floor(target.at(now_s)))
 
     def hindrance(self, now_s: float) -> str | None:
         """Say why the robot cannot be armed, if it cannot."""
-        if problem := self.link_problem(now_s):
-            return problem
-        if now_s - self._surroundings.frame_s >= STALE_S:
-            return "there are no fresh frames"
-        return self._origin_problem()
+        stale = "there are no fresh frames" if now_s - self._seen.frame_s >= STALE_S else None
+        return self.link.problem(now_s) or stale or self._origin_problem()
 
-    def arm(self, epoch: int) -> None:
-        """Follow the target that results name from `epoch` on."""
-        self._epoch, self._cascade = epoch, None
-        self._surroundings.forget_target()
+    def arm(self, epoch: int, now_s: float) -> None:
+        """Release a latched stop, and follow the target that results name from `epoch` on."""
+        self._epoch, self._cascade, self._seen.target = epoch, None, None
+        self._release_until_s = now_s + SILENCE_S if self.link.stop_latched else -math.inf
         self.safety.arm()
 
     def observe(self, report: Report) -> None:
@@ -62,44 +67,72 @@ class Controller:
             self.safety.fault(problem)
         if report.epoch > self._epoch:
             self.safety.fault("the camera reconnected, or another client changed the target")
+        mounting, size = self._settings.camera, (report.result.width, report.result.height)
+        self._resting = mounting.at(*size)
+        camera = mounting.at(*size, *self.gimbal.angles_at(report.captured_s))
         pose = self._odometry.pose_at(report.captured_s)
         trusted = self.safety.armed and report.epoch == self._epoch
-        self._surroundings.observe(report, pose, trust_target=trusted)
+        self._seen.observe(report, pose, camera, trust_target=trusted)
 
-    def hear(self, telemetry: Telemetry, now_s: float) -> None:
-        if now_s - self._heard_s > SILENCE_S:
+    def hear(self, telemetry: Telemetry, now_s: float) -> bool:
+        """Return whether it is news, and so calls for a command."""
+        if not self.link.is_news(telemetry, now_s):
+            return False
+        if self.link.silent(now_s):
             self.safety.fault("the robot stopped answering")
-        self._telemetry, self._heard_s = telemetry, now_s
-        if problem := self.link_problem(now_s):
-            self.safety.fault(problem)
+        self.link.hear(telemetry, now_s)
         self._odometry.update(telemetry, now_s)
         self._trail.update(self._odometry.pose, now_s)
+        if not self.link.stop_latched:
+            self._release_until_s = -math.inf
+        elif now_s > self._release_until_s:
+            self.safety.fault("the emergency stop was pressed")
+        volts = [duty / FULL_DUTY * self.link.supply_v for duty in self._duties]
+        if problem := self.link.problem(now_s) or self._plausibility.check(volts, self._odometry):
+            self.safety.fault(problem)
+        return True
 
     def command(self, now_s: float) -> Command:
         """Answer the newest telemetry."""
-        if problem := self.link_problem(now_s):
+        if problem := self.link.problem(now_s):
             self.safety.fault(problem)
-        self._sequence = (self._sequence + 1) % (1 << 16)
-        answers_ms = self._telemetry.time_ms if self._telemetry else 0
-        return Command(self._sequence, answers_ms, self._duties(now_s))
-
-    def _duties(self, now_s: float) -> tuple[int, ...]:
-        pose, seen = self._odometry.pose, self._surroundings
+        pose, target = self._odometry.pose, self._seen.target
         situation = Situation(
-            frame_age_s=now_s - seen.frame_s,
-            target_age_s=now_s - seen.target_seen_s,
-            clear_ahead_m=seen.clear_ahead_m(pose),
+            frame_age_s=now_s - self._seen.frame_s,
+            target_age_s=now_s - target.seen_s if target else math.inf,
+            room_ahead_m=self._seen.room_ahead_m(pose),
             room_behind_m=self._trail.room_behind_m(pose, now_s),
         )
         permit = self.safety.decide(situation)
+        engaged = self.safety.state in (State.FOLLOWING, State.SEARCHING)
+        goal = self._goal(target, now_s) if target and engaged else None
+        self.gimbal.step(self._aim(goal), now_s)
+        self._duties = self._drive(goal, permit)
+        release = self.safety.armed and now_s <= self._release_until_s
+        return self.link.answer(self._duties, self.gimbal.told_mrad, release=release)
+
+    def _goal(self, target: Estimate, now_s: float) -> Goal:
+        """Once they are out of sight, this is where they were heading."""
+        pose = self._odometry.pose
+        range_m, bearing_rad = cmath.polar(pose.from_floor(target.at(now_s)))
+        receding_m_s = (target.velocity_m_s * cmath.rect(1, -pose.yaw_rad - bearing_rad)).real
+        receding_m_s *= receding_m_s**2 / (receding_m_s**2 + STANDING_M_S**2 / 4)
+        return Goal(bearing_rad, range_m - self._settings.robot.distance_m, receding_m_s)
+
+    def _aim(self, goal: Goal | None) -> tuple[float, float]:
+        if not (goal and self.has_gimbal and self._resting):
+            return 0, 0
+        range_m = goal.gap_m + self._settings.robot.distance_m
+        return goal.bearing_rad, centring_tilt_rad(range_m, self._resting)
+
+    def _drive(self, goal: Goal | None, permit: Permit | None) -> tuple[int, ...]:
         # Someone who steps in front of a moving robot gets the brakes, not a gentle slowing.
-        if not (permit and seen.target_m) or (self.speed_m_s > 0 and not permit.forward_m_s):
+        too_close = permit and not permit.forward_m_s and self.speed_m_s > 0
+        if not (goal and permit) or too_close or self.link.stop_latched:
             self._cascade = None
             return BRAKE
-        self._cascade = self._cascade or Cascade(self._settings.robot, self._settings.top_speed_m_s)
-        return self._cascade.step(
-            pose.to_local(*seen.target_m), permit, self._odometry.wheels_rad_s
-        )
+        self._cascade = self._cascade or Cascade(self._settings)
+        return self._cascade.step(goal, permit, self._odometry, self.link.supply_v)
 
     def _origin_problem(self) -> str | None:
         if self._settings.serial is not None and self._origin is not Origin.CAMERA:

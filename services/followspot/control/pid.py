@@ -1,5 +1,6 @@
 """One feedback loop."""
 
+import math
 from dataclasses import dataclass
 
 
@@ -10,6 +11,8 @@ class Pid:
     kp: float
     ki: float
     kd: float = 0.0
+    band: float = math.inf
+    """Only errors smaller than this are integrated, so that a knock does not wind the loop up."""
     _integral: float = 0.0
     _last_error: float | None = None
 
@@ -17,11 +20,8 @@ class Pid:
         """Return the output, from `low` to `high`; `ahead` is the feed-forward term."""
         slope = 0 if self._last_error is None else (error - self._last_error) / dt_s
         self._last_error = error
-        integral = self._integral + error * dt_s
+        integral = self._integral + error * dt_s * (abs(error) < self.band)
         output = ahead + self.kp * error + self.ki * integral + self.kd * slope
         if not ((output > high and error > 0) or (output < low and error < 0)):
             self._integral = integral
         return min(max(output, low), high)
-
-    def reset(self) -> None:
-        self._integral, self._last_error = 0.0, None

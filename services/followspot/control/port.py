@@ -22,20 +22,19 @@ class Port:
             cause = causes.get(error.errno) or os.strerror(error.errno or 0)
             raise ServiceError(f"{path}: {cause}") from error
         self._parser, self._readable = Parser(), asyncio.Event()
-        self._last: Telemetry | None = None
         asyncio.get_running_loop().add_reader(self._serial.fileno(), self._readable.set)
 
-    async def read(self) -> list[Telemetry]:
-        """Wait for telemetry that is new."""
-        fresh: list[Telemetry] = []
-        while not fresh:
-            await self._readable.wait()
-            self._readable.clear()
-            for message in self._parser.feed(self._serial.read(4096)):
-                if isinstance(message, Telemetry) and message != self._last:
-                    fresh.append(message)
-                    self._last = message
-        return fresh
+    async def read(self, timeout_s: float) -> list[Telemetry]:
+        """Wait for telemetry; give none if the time runs out."""
+        heard: list[Telemetry] = []
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout_s):
+                while not heard:
+                    await self._readable.wait()
+                    self._readable.clear()
+                    messages = self._parser.feed(self._serial.read(4096))
+                    heard = [each for each in messages if isinstance(each, Telemetry)]
+        return heard
 
     def write(self, command: Command) -> None:
         """A command that cannot go at once is dropped; it would be stale by the time it could."""

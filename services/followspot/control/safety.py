@@ -8,10 +8,10 @@ STALE_S = 0.4
 BRAKING_S = 0.4
 SEARCH_S = 3.0
 KEEP_AWAY_M = 0.8
-MARGIN_M = 0.1
+MARGIN_M = 0.06
 """Covers the wheel loops' lag, and the error in the range."""
-DECELERATION_M_S2 = 1.5
-TOP_REVERSE_M_S = 0.3
+DECELERATION_M_S2, REACTION_S = 3.0, 0.12
+TOP_REVERSE_M_S = 0.5
 
 
 class State(StrEnum):
@@ -27,7 +27,8 @@ class Situation:
     frame_age_s: float
     target_age_s: float
     """Since the target was last detected. Predicted boxes do not count."""
-    clear_ahead_m: float
+    room_ahead_m: float
+    """How far it can drive before it is too close to someone."""
     room_behind_m: float
 
 
@@ -65,8 +66,8 @@ class Safety:
             self.state, self.reason = State.WAITING, "frames are stale"
             return None
         if now.target_age_s < STALE_S:
-            forward_m_s = _stoppable_speed(now.clear_ahead_m - KEEP_AWAY_M - MARGIN_M)
-            reverse_m_s = min(_stoppable_speed(now.room_behind_m - MARGIN_M), TOP_REVERSE_M_S)
+            forward_m_s = _stoppable_speed(now.room_ahead_m)
+            reverse_m_s = min(_stoppable_speed(now.room_behind_m - 2 * MARGIN_M), TOP_REVERSE_M_S)
             self.state, self.reason = State.FOLLOWING, "" if forward_m_s else "someone is close"
             return Permit(forward_m_s, reverse_m_s)
         if self.state is not State.WAITING and now.target_age_s < STALE_S + SEARCH_S:
@@ -77,8 +78,8 @@ class Safety:
 
 
 def _stoppable_speed(room_m: float) -> float:
-    """The speed from which the robot stops within `room_m`, after a fifth of a second's delay."""
+    """The speed from which the robot stops within `room_m`, allowing for its reaction time."""
     if not room_m > 0:
         return 0.0
-    lag_m_s = 0.2 * DECELERATION_M_S2
+    lag_m_s = REACTION_S * DECELERATION_M_S2
     return math.sqrt(lag_m_s**2 + 2 * DECELERATION_M_S2 * room_m) - lag_m_s

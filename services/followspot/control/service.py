@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections.abc import AsyncIterator
 from contextlib import closing, suppress
 from typing import Any
 
@@ -10,7 +11,8 @@ import grpc
 from fastapi import FastAPI, HTTPException
 from pydantic import BaseModel, Field
 
-from followspot.control.controller import SILENCE_S, Controller
+from followspot.control.board_link import SILENCE_S
+from followspot.control.controller import Controller
 from followspot.control.port import Port
 from followspot.control.safety import State
 from followspot.errors import ServiceError
@@ -23,6 +25,7 @@ from followspot.wire.link import Link, connect
 from followspot.wire.messages import decode_report
 
 RETRY_S = 0.25
+AIM_PERIOD_S = 0.04
 FOLLOW_TIMEOUT_S = 1.0
 
 log = logging.getLogger(__name__)
@@ -34,6 +37,7 @@ class RobotState(BaseModel):
     armed: bool
     simulated: bool
     range_m: float | None = Field(description="To the target, while they are in sight")
+    battery_v: float
     speed_m_s: float = Field(description="The forward speed that is being asked for")
 
 
@@ -58,7 +62,7 @@ class ControlService(Service):
     def unready(self) -> str | None:
         if not self._link:
             return f"waiting for detection at {self._address}"
-        return self._controller.link_problem(time.monotonic())
+        return self._controller.link.problem(time.monotonic())
 
     def status(self) -> dict[str, Any]:
         return self._state().model_dump()
@@ -90,6 +94,7 @@ class ControlService(Service):
             armed=self._safety.armed,
             simulated=self._settings.serial is None,
             range_m=self._controller.range_m(time.monotonic()),
+            battery_v=self._controller.link.battery_v,
             speed_m_s=self._controller.speed_m_s,
         )
 
@@ -106,7 +111,7 @@ class ControlService(Service):
             return "detection is not answering"
         if refusal := self._controller.hindrance(time.monotonic()):
             return refusal
-        self._controller.arm(epoch)
+        self._controller.arm(epoch, time.monotonic())
         return None
 
     async def _follow(self, rule: str) -> int | None:
@@ -140,17 +145,13 @@ class ControlService(Service):
         """The firmware's clock paces the loop, so each command answers a fresh measurement."""
         try:
             while True:
-                heard = []
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(SILENCE_S):
-                        heard = await port.read()
+                heard, now_s = await port.read(SILENCE_S), time.monotonic()
+                if not sum(self._controller.hear(telemetry, now_s) for telemetry in heard):
+                    if self._controller.link.silent(now_s):
+                        self._safety.fault("the robot is not answering")
+                    continue
                 with self._control.timed():
-                    now_s = time.monotonic()
-                    for telemetry in heard:
-                        self._controller.hear(telemetry, now_s)
-                    command = self._controller.command(now_s)
-                    if heard:
-                        port.write(command)
+                    port.write(self._controller.command(now_s))
                 if self._uncommanded:
                     self.monitor.frame_age.observe(time.monotonic() - self._uncommanded.captured_s)
                     self._uncommanded = None
@@ -164,7 +165,7 @@ class ControlService(Service):
         while True:
             with suppress(grpc.aio.AioRpcError):
                 async with connect(self._address) as link:
-                    await first_of(self._receive(link), link.heartbeat())
+                    await first_of(self._receive(link), self._report_aim(link), link.heartbeat())
             self._link = None
             self._safety.fault("lost the detection service")
             await asyncio.sleep(RETRY_S)
@@ -174,11 +175,21 @@ class ControlService(Service):
         await results.initial_metadata()
         self._link = link
         async for message in results:
-            report = decode_report(message, link.clock.most_s)
+            report = decode_report(message, link.clock.most_s, self._settings.camera)
             self.monitor.dropped.inc(self._uncommanded is not None)
             self._uncommanded = report
             self._controller.observe(report)
             await self._after(report)
+
+    async def _report_aim(self, link: Link) -> None:
+        async def angles() -> AsyncIterator[pb.Gimbal]:
+            while True:
+                await asyncio.sleep(AIM_PERIOD_S)
+                if self._controller.has_gimbal:
+                    pan_rad, tilt_rad = self._controller.gimbal.angles_at(time.monotonic())
+                    yield pb.Gimbal(pan_rad=pan_rad, tilt_rad=tilt_rad)
+
+        await link.stub.Aim(angles())
 
     async def _after(self, report: Report) -> None:
         """A fault drops the target, so that detection stops naming one."""

@@ -1,66 +1,55 @@
 """The people around the robot, placed on the floor so that it can move between frames."""
 
 import math
-from dataclasses import dataclass
 
-from followspot.control.ranging import Place, locate
-from followspot.runtime.settings import CameraSettings
-from followspot.vision.camera import Pose
+from followspot.control.estimate import Estimate
+from followspot.control.safety import KEEP_AWAY_M, MARGIN_M, STALE_S
+from followspot.vision.camera import Camera, Pose
+from followspot.vision.ranging import locate
 from followspot.vision.records import Report
 
-PATH_HALF_WIDTH_M = 0.25
 MEMORY_S = 1.0
 """Someone very close fills the view and is easily missed, so a sighting outlives them by this."""
-
-
-@dataclass(frozen=True, slots=True)
-class _Obstacle:
-    seen_s: float
-    x_m: float
-    y_m: float
-    radius_m: float
+PATH_SEEN_RAD = math.radians(10)
+"""The way ahead must be at least this far inside the picture."""
 
 
 class Surroundings:
-    def __init__(self, mounting: CameraSettings) -> None:
-        self._mounting = mounting
-        self.frame_s = self.target_seen_s = -math.inf
-        """When the newest frame was taken, and the newest in which the target was detected."""
-        self.target_m: tuple[float, float] | None = None
-        self._obstacles: dict[tuple[int, int], _Obstacle] = {}
-        """By epoch and id."""
+    """Places are x + yj, in the odometry's frame."""
 
-    def observe(self, report: Report, pose: Pose, *, trust_target: bool) -> None:
-        """Take a frame that was captured at `pose`."""
-        result = report.result
-        camera = self._mounting.at(result.width, result.height)
-        self.frame_s = report.captured_s
-        self._obstacles = {
-            key: each
-            for key, each in self._obstacles.items()
-            if self.frame_s - each.seen_s < MEMORY_S
-        }
-        for person in result.people + report.unreported:
+    def __init__(self) -> None:
+        self.frame_s = -math.inf
+        """When the newest frame was taken."""
+        self.target: Estimate | None = None
+        self._path_in_view = False
+        self._nearest_m: dict[tuple[int, int], tuple[float, complex]] = {}
+        """By epoch and id: when each person was seen, and the nearest that they might have been."""
+
+    def observe(self, report: Report, pose: Pose, camera: Camera, *, trust_target: bool) -> None:
+        """Take a frame, with the robot's pose and its camera's angles when that was captured."""
+        now_s = self.frame_s = report.captured_s
+        self._path_in_view = abs(camera.pan_rad) <= max(camera.fov_rad / 2 - PATH_SEEN_RAD, 0.01)
+        self._nearest_m = {k: v for k, v in self._nearest_m.items() if now_s - v[0] < MEMORY_S}
+        for person in report.result.people + report.unreported:
             if person.unseen_s > 0:  # a prediction knows nothing of how the robot has moved
                 continue
             place = locate(person.box, camera)
-            self._obstacles[report.epoch, person.id] = self._obstacle(place, pose)
-            if trust_target and person.id == result.target:
-                self.target_m = pose.to_world(place.ahead_m, place.left_m)
-                self.target_seen_s = self.frame_s
+            seen_m = complex(place.ahead_m, place.left_m)
+            self._nearest_m[report.epoch, person.id] = (
+                now_s,
+                pose.to_floor(seen_m * place.nearest_share),
+            )
+            if trust_target and person.id == report.result.target:
+                if self.target and 0 <= now_s - self.target.seen_s < STALE_S:
+                    self.target.see(pose.to_floor(seen_m), abs(seen_m), now_s)
+                else:
+                    self.target = Estimate(pose.to_floor(seen_m), abs(seen_m), now_s)
 
-    def forget_target(self) -> None:
-        self.target_m, self.target_seen_s = None, -math.inf
-
-    def clear_ahead_m(self, pose: Pose) -> float:
-        """The distance to the nearest person in the robot's path."""
-        clear_m = math.inf
-        for obstacle in self._obstacles.values():
-            ahead_m, left_m = pose.to_local(obstacle.x_m, obstacle.y_m)
-            if ahead_m > 0 and abs(left_m) < PATH_HALF_WIDTH_M + obstacle.radius_m:
-                clear_m = min(clear_m, ahead_m)
-        return clear_m
-
-    def _obstacle(self, place: Place, pose: Pose) -> _Obstacle:
-        left_m = place.left_m * place.nearest_m / place.ahead_m
-        return _Obstacle(self.frame_s, *pose.to_world(place.nearest_m, left_m), place.half_width_m)
+    def room_ahead_m(self, pose: Pose) -> float:
+        """How far the robot can drive straight on before it comes too close to someone."""
+        room_m, radius_m = math.inf if self._path_in_view else 0, KEEP_AWAY_M + MARGIN_M
+        for _, place_m in self._nearest_m.values():
+            seen_m = pose.from_floor(place_m)
+            if seen_m.real > 0 and abs(seen_m.imag) < radius_m:
+                room_m = min(room_m, seen_m.real - math.sqrt(radius_m**2 - seen_m.imag**2))
+        return room_m

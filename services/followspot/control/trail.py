@@ -24,12 +24,16 @@ class Trail:
         """How far straight back the trail goes."""
         room_m = 0.0
         for time_s, mark in reversed(self._marks):
-            ahead_m, left_m = pose.to_local(mark.x_m, mark.y_m)
-            if now_s - time_s > RECENT_S or abs(left_m) > HALF_WIDTH_M or -ahead_m > LENGTH_M:
+            seen_m = pose.from_floor(mark.place_m)
+            if (
+                now_s - time_s > RECENT_S
+                or abs(seen_m.imag) > HALF_WIDTH_M
+                or -seen_m.real > LENGTH_M
+            ):
                 break
-            room_m = max(room_m, -ahead_m)
+            room_m = max(room_m, -seen_m.real)
         return room_m
 
 
 def _behind_m(pose: Pose, mark: Pose) -> float:
-    return -pose.to_local(mark.x_m, mark.y_m)[0]
+    return -pose.from_floor(mark.place_m).real

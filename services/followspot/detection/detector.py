@@ -8,7 +8,8 @@ from followspot.detection.target import Choice
 from followspot.detection.track import Track
 from followspot.detection.tracker import LIKELY_SCORE, Tracker
 from followspot.detection.yolo import Yolo
-from followspot.runtime.settings import DEFAULT_MIN_SCORE
+from followspot.runtime.settings import DEFAULT_MIN_SCORE, VisionSettings
+from followspot.vision.camera import Camera
 from followspot.vision.follow import FollowRule
 from followspot.vision.records import Advice, FrameInfo, Hint, Origin, Packet, Report
 from followspot.vision.results import Person, Result
@@ -22,8 +23,12 @@ HINT_MISSED_S = 0.5
 class Detector:
     """Follows one source."""
 
-    def __init__(self, yolo: Yolo, min_score: float, rule: FollowRule | None, epoch: int = 0):
-        self._yolo, self._min_score = yolo, min_score
+    def __init__(
+        self, yolo: Yolo, settings: VisionSettings, rule: FollowRule | None, epoch: int = 0
+    ):
+        self._yolo, self._min_score, self._mounting = yolo, settings.min_score, settings.camera
+        self.gimbal_rad = (0.0, 0.0)
+        """The pan and the tilt, as control last reported them."""
         self._choice = Choice(rule, epoch)
         self._start_afresh()
 
@@ -64,12 +69,13 @@ class Detector:
         """Return those who score enough to be reported, and the likely ones who do not."""
         reported: list[Person] = []
         unreported: list[Person] = []
+        camera = self._mounting.at(info.width, info.height, *self.gimbal_rad)
         for track in self._tracker.tracks:
-            if person := self._person(track, info):
+            if person := self._person(track, info, camera):
                 (reported if person.score >= self._min_score else unreported).append(person)
         return tuple(sorted(reported, key=lambda each: each.id)), tuple(unreported)
 
-    def _person(self, track: Track, info: FrameInfo) -> Person | None:
+    def _person(self, track: Track, info: FrameInfo, camera: Camera) -> Person | None:
         score, unseen_s = round(track.score, 3), info.time_s - track.seen_s
         if not score or score < min(self._min_score, DEFAULT_MIN_SCORE) or unseen_s > PREDICT_S:
             return None
@@ -79,7 +85,7 @@ class Detector:
         if x1 >= x2 or y1 >= y2:
             return None
         track.id = track.id or next(self._ids)
-        return Person(track.id, (x1, y1, x2, y2), score, round(unseen_s, 4))
+        return Person(track.id, (x1, y1, x2, y2), score, round(unseen_s, 4), camera)
 
     def _hints(self, now_s: float, target: int | None) -> tuple[Hint, ...]:
         hints = []

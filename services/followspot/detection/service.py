@@ -1,6 +1,7 @@
 """The detection service: answers one camera's stream, and publishes the results."""
 
 import asyncio
+import math
 import time
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
@@ -77,7 +78,7 @@ class DetectionService(Service, detection_pb2_grpc.DetectionServicer):
         if self._detector:
             await context.abort(grpc.StatusCode.ALREADY_EXISTS, "another camera is connected")
         self._epoch += 1
-        detector = Detector(self._yolo, self._settings.min_score, self._rule, self._epoch)
+        detector = Detector(self._yolo, self._settings, self._rule, self._epoch)
         self._detector = detector
         try:
             yield encode_needs(Needs(self._writers.wants_pictures, self._yolo.fixed_size))
@@ -107,6 +108,16 @@ class DetectionService(Service, detection_pb2_grpc.DetectionServicer):
         if self._detector:
             self._detector.follow(self._rule, self._epoch)
         return pb.FollowReply(epoch=self._epoch)
+
+    async def Aim(self, angles: AsyncIterator[pb.Gimbal], context: Context) -> pb.AimReply:
+        try:
+            async for each in angles:
+                if self._detector and math.isfinite(each.pan_rad + each.tilt_rad):
+                    self._detector.gimbal_rad = (each.pan_rad, each.tilt_rad)
+        finally:
+            if self._detector:  # the firmware centres the gimbal when control has gone
+                self._detector.gimbal_rad = (0, 0)
+        return pb.AimReply()
 
     async def ReadClock(self, request: pb.ClockRequest, context: Context) -> pb.ClockReply:
         return pb.ClockReply(now_s=time.monotonic())

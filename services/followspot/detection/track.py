@@ -2,6 +2,7 @@
 
 import math
 
+from followspot.vision.kalman import Covariance
 from followspot.vision.records import Hint
 from followspot.vision.results import Box
 
@@ -17,7 +18,7 @@ LONGEST_STEP_S = 0.15
 
 
 class Track:
-    """A constant-velocity Kalman filter on the box's centre. Both axes share one covariance."""
+    """A constant-velocity Kalman filter on the box's centre."""
 
     def __init__(self, box: Box, score: float, time_s: float) -> None:
         self.id: int | None = None
@@ -26,7 +27,7 @@ class Track:
         self.first_s = self.seen_s = self.looked_s = time_s
         self._x, self._y, self._width, self._height = _centre_and_sides(box)
         self._vx = self._vy = 0.0
-        self._covariance = (MEASUREMENT_NOISE**2, 0.0, FIRST_SPEED_NOISE**2)
+        self._covariance = Covariance(MEASUREMENT_NOISE**2, 0, FIRST_SPEED_NOISE**2)
 
     @property
     def missed(self) -> bool:
@@ -40,21 +41,22 @@ class Track:
 
     def doubt_px(self, time_s: float) -> float:
         """The standard deviation of the predicted centre."""
-        return math.sqrt(self._predicted_covariance(time_s)[0]) * max(self._width, self._height)
+        return math.sqrt(self._predicted_covariance(time_s).position) * max(
+            self._width, self._height
+        )
 
     def hint(self, *, urgent: bool) -> Hint:
-        doubt_px_s = math.sqrt(self._covariance[2]) * max(self._width, self._height)
+        doubt_px_s = math.sqrt(self._covariance.speed) * max(self._width, self._height)
         return Hint(self.seen_s, self.box_at(self.seen_s), (self._vx, self._vy), doubt_px_s, urgent)
 
     def see(self, box: Box, time_s: float) -> None:
         elapsed_s = time_s - self.seen_s
-        position, shared, speed = self._predicted_covariance(time_s)
-        gain, speed_gain = (each / (position + MEASUREMENT_NOISE**2) for each in (position, shared))
+        predicted = self._predicted_covariance(time_s)
+        self._covariance, gain, speed_gain = predicted.corrected(MEASUREMENT_NOISE)
         x, y, width, height = _centre_and_sides(box)
         error_x, error_y = x - self._x - self._vx * elapsed_s, y - self._y - self._vy * elapsed_s
         self._x, self._y = x - (1 - gain) * error_x, y - (1 - gain) * error_y
         self._vx, self._vy = self._vx + speed_gain * error_x, self._vy + speed_gain * error_y
-        self._covariance = (position * (1 - gain), shared * (1 - gain), speed - speed_gain * shared)
         weight = 1 - math.exp(-elapsed_s / SIZE_LAG_S)
         self._width += weight * (width - self._width)
         self._height += weight * (height - self._height)
@@ -72,14 +74,8 @@ class Track:
         self.score += weight * (score - self.score)
         self.looked_s = time_s
 
-    def _predicted_covariance(self, time_s: float) -> tuple[float, float, float]:
-        position, shared, speed = self._covariance
-        dt, noise = time_s - self.seen_s, ACCELERATION_NOISE**2
-        return (
-            position + 2 * shared * dt + speed * dt**2 + noise * dt**3 / 3,
-            shared + speed * dt + noise * dt**2 / 2,
-            speed + noise * dt,
-        )
+    def _predicted_covariance(self, time_s: float) -> Covariance:
+        return self._covariance.after(time_s - self.seen_s, ACCELERATION_NOISE)
 
 
 def _centre_and_sides(box: Box) -> Box:

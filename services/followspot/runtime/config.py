@@ -6,7 +6,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from followspot.errors import SettingsError
+from followspot.errors import OutputError, SettingsError
 from followspot.runtime.addresses import is_url
 from followspot.runtime.settings import SETTING_NAMES, Settings, explained
 
@@ -32,6 +32,27 @@ def as_environment(settings: Settings) -> dict[str, str]:
     """The variables that give another process exactly these settings."""
     values = {variable: attrgetter(name)(settings) for name, variable in _variables().items()}
     return {variable: "" if value is None else str(value) for variable, value in values.items()}
+
+
+def save_settings(path: Path, tables: dict[str, dict[str, float]]) -> None:
+    """Change these settings in a file, keeping its other settings and its comments."""
+    import tomlkit
+
+    path = path.expanduser().resolve()
+    with explained():
+        Settings.model_validate(tables)
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        text = path.read_text("utf-8-sig") if path.exists() else f"version = {FORMAT_VERSION}\n"
+        document = tomlkit.parse(text)
+        for name, values in tables.items():
+            document.setdefault(name, {}).update(values)
+        # The file may hold a camera's password, so the new one is no more readable than the old.
+        partial.touch(path.stat().st_mode if path.exists() else 0o666)
+        partial.write_text(document.as_string(), "utf-8")
+        partial.replace(path)
+    except OSError as error:
+        raise OutputError(f"{path}: cannot be written: {error.strerror}") from error
 
 
 def _variables() -> dict[str, str]:

@@ -54,6 +54,21 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
+class CameraSettings(Section):
+    """How the camera is mounted on the robot. Ranges are only as right as these."""
+
+    fov_deg: float = Field(default=90, ge=10, le=150)
+    height_m: float = Field(default=0.3, ge=0.05, le=1.5)
+    tilt_deg: float = Field(default=15, ge=-30, le=60)
+    gimbal: bool | None = None
+    """Unset, the simulated robot has one and a real robot does not."""
+
+    def at(self, width: int, height: int, pan_rad: float = 0, tilt_rad: float = 0) -> Camera:
+        """The camera for frames of this size, with its gimbal at these angles."""
+        tilt_rad += math.radians(self.tilt_deg)
+        return Camera(width, height, math.radians(self.fov_deg), self.height_m, tilt_rad, pan_rad)
+
+
 class VisionSettings(Section):
     """What `followspot.detect` takes."""
 
@@ -69,27 +84,36 @@ class VisionSettings(Section):
     min_score: float = Field(default=DEFAULT_MIN_SCORE, ge=0, le=1)
     follow: Annotated[str, AfterValidator(_checked_follow)] = "nobody"
     duration: float | None = Field(default=None, gt=0)
-
-
-class CameraSettings(Section):
-    """How the camera is mounted on the robot. Ranges are only as right as these."""
-
-    fov_deg: float = Field(default=90, ge=10, le=150)
-    height_m: float = Field(default=0.3, ge=0.05, le=1.5)
-    tilt_deg: float = Field(default=15, ge=-30, le=60)
-
-    def at(self, width: int, height: int) -> Camera:
-        fov_rad, tilt_rad = math.radians(self.fov_deg), math.radians(self.tilt_deg)
-        return Camera(width, height, fov_rad, self.height_m, tilt_rad)
+    camera: CameraSettings = CameraSettings()
 
 
 class RobotSettings(Section):
+    drive: Literal["mecanum", "differential"] = "mecanum"
     distance_m: float = Field(default=1.5, ge=1, le=5)
     top_speed_m_s: float | None = Field(default=None, gt=0, le=1.2)
+    acceleration_m_s2: float = Field(default=2, gt=0, le=4)
     wheel_radius_m: float = Field(default=0.04, gt=0, le=0.5)
     wheelbase_m: float = Field(default=0.16, gt=0, le=2)
     track_m: float = Field(default=0.18, gt=0, le=2)
     counts_per_turn: int = Field(default=1320, gt=0)
+
+
+class MotorSettings(Section):
+    """At the wheel, with the robot's weight on it. `followspot tune` measures these."""
+
+    back_emf_v_s: float = Field(default=0.327, gt=0)
+    lag_s: float = Field(default=0.0916, gt=0)
+    friction_v: float = Field(default=0.84, ge=0)
+
+
+class GainSettings(Section):
+    distance_kp: float = Field(default=2.5, gt=0, le=10)
+    distance_ki: float = Field(default=0, ge=0, le=10)
+    yaw_kp: float = Field(default=6, gt=0, le=30)
+    yaw_ki: float = Field(default=4, ge=0, le=30)
+    yaw_kd: float = Field(default=0.2, ge=0, le=2)
+    wheel_kp: float = Field(default=0.4, ge=0)
+    wheel_ki: float = Field(default=4, ge=0)
 
 
 class Settings(VisionSettings):
@@ -101,8 +125,9 @@ class Settings(VisionSettings):
     serial: str | None = None
     port: int = Field(default=8470, ge=1, le=65530)
     detection: str | None = None
-    camera: CameraSettings = CameraSettings()
     robot: RobotSettings = RobotSettings()
+    motors: MotorSettings = MotorSettings()
+    gains: GainSettings = GainSettings()
 
     @property
     def top_speed_m_s(self) -> float:
@@ -110,11 +135,11 @@ class Settings(VisionSettings):
         return self.robot.top_speed_m_s or default
 
 
-SETTING_NAMES = (
-    *(name for name in Settings.model_fields if name not in ("camera", "robot")),
-    *(f"camera.{name}" for name in CameraSettings.model_fields),
-    *(f"robot.{name}" for name in RobotSettings.model_fields),
-)
+SETTING_NAMES = [
+    f"{name}.{key}" if key else name
+    for name, default in Settings().model_dump().items()
+    for key in (default if isinstance(default, dict) else [""])
+]
 
 
 @contextmanager

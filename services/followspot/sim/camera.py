@@ -9,19 +9,17 @@ from followspot.runtime.addresses import grpc_address
 from followspot.runtime.settings import Settings
 from followspot.segmentation.sources import Capture, Feed
 from followspot.segmentation.sources.feed import StalledError
+from followspot.sim.eyes import NAME
 from followspot.sim.messages import decode_scene
-from followspot.sim.render import Renderer
+from followspot.sim.render import SIZE, Renderer
 from followspot.vision.records import Origin
 from followspot.wire.link import CHANNEL_OPTIONS
 from followspot.wire.simulator_pb2 import WatchSceneRequest
 from followspot.wire.simulator_pb2_grpc import SimulatorStub
 
-NAME = "simulated room"
-SIZE = (640, 480)
-
 
 def open_room(settings: Settings) -> Feed:
-    renderer = Renderer(settings.camera.at(*SIZE))
+    renderer = Renderer(settings.camera)
     address = grpc_address("control", settings.port)
     return Feed(NAME, lambda: _captures(address, renderer), settings.duration)
 

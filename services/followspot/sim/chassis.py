@@ -1,8 +1,8 @@
-"""The physics of a mecanum robot with four geared DC motors."""
+"""The physics of a wheeled robot with geared DC motors."""
 
 import numpy as np
 
-from followspot.control.mecanum import jacobian
+from followspot.control.kinematics import jacobian
 from followspot.runtime.settings import RobotSettings
 from followspot.vision.arrays import Vector
 from followspot.vision.camera import Pose
@@ -24,15 +24,32 @@ class Chassis:
         self._mobility = np.linalg.inv(
             body + WHEEL_INERTIA_KG_M2 * self._jacobian.T @ self._jacobian
         )
+        if robot.drive == "differential":
+            self._mobility[1] = 0  # its tyres do not slide sideways
+        self.lifted = False
+        """Off the floor, each wheel turns by itself."""
+        self._free_rad_s: Vector = np.zeros(4)
+        self.knock_rad_s = 0.0
+        """A rate of turn forced from outside, under which the wheels skid."""
         self._strengths = 1 + rng.uniform(-MOTOR_SPREAD, MOTOR_SPREAD, 4)
 
+    @property
+    def wheels_rad_s(self) -> Vector:
+        speeds: Vector = self._free_rad_s if self.lifted else self._jacobian @ self.velocity
+        return speeds
+
     def step(self, volts: Vector, dt_s: float) -> None:
-        """No voltage shorts a motor, and so brakes it. Steps over 10 ms are unstable."""
-        speeds = self._jacobian @ self.velocity
+        """No voltage shorts a motor, and so brakes it. Steps over 5 ms may be unstable."""
+        speeds = self.wheels_rad_s
         amps = (volts * self._strengths - MOTOR_CONSTANT_V_S * speeds) / RESISTANCE_OHM
         torques = MOTOR_CONSTANT_V_S * amps - FRICTION_N_M * np.tanh(speeds / 0.3)
+        self.wheels_rad = self.wheels_rad + speeds * dt_s
+        if self.lifted:
+            self._free_rad_s = speeds + torques / WHEEL_INERTIA_KG_M2 * dt_s
+            return
         forward, left, yaw_rate = self.velocity.tolist()
         forces = torques @ self._jacobian + MASS_KG * yaw_rate * np.array([left, -forward, 0])
         self.velocity = self.velocity + self._mobility @ forces * dt_s
-        self.wheels_rad = self.wheels_rad + speeds * dt_s
-        self.pose = self.pose.moved(forward * dt_s, left * dt_s, yaw_rate * dt_s)
+        self.pose = self.pose.moved(
+            forward * dt_s, left * dt_s, (yaw_rate + self.knock_rad_s) * dt_s
+        )

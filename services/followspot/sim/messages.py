@@ -13,7 +13,7 @@ def encode_scene(scene: Scene) -> pb.Scene:
 
 def decode_scene(message: pb.Scene) -> Scene:
     walkers = (Walker(_pose(w.pose), w.walked_m, w.speed_m_s, w.looks) for w in message.walkers)
-    return Scene(_pose(message.robot), tuple(walkers))
+    return Scene(_pose(message.robot), tuple(walkers), message.pan_rad, message.tilt_rad)
 
 
 def _pose(pose: pb.Pose) -> Pose:

@@ -23,6 +23,11 @@ class Walker:
 class Scene:
     robot: Pose
     walkers: tuple[Walker, ...]
+    pan_rad: float = 0.0
+    tilt_rad: float = 0.0
+
+    def range_m(self, walker: int = 0) -> float:
+        return abs(self.walkers[walker].pose.place_m - self.robot.place_m)
 
 
 # Seconds into the lap, and the walking speed from then.

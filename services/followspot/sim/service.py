@@ -52,11 +52,10 @@ class SimulatedControlService(ControlService, simulator_pb2_grpc.SimulatorServic
     def _scene(self) -> Scene:
         """The person stands until the robot first sees the room, however slowly it starts."""
         walked_s = time.monotonic() - self._walk_started_s if self._walk_started_s else 0
-        scene = Scene(self._robot.board.chassis.pose, demo_walkers(walked_s))
+        board = self._robot.board
+        scene = Scene(board.chassis.pose, demo_walkers(walked_s), *board.gimbal_rad)
         if walked_s and scene.walkers:
-            person = scene.walkers[0].pose
-            range_m = math.hypot(*scene.robot.to_local(person.x_m, person.y_m))
-            self._squared_error_m2 += (range_m - self._settings.robot.distance_m) ** 2
+            self._squared_error_m2 += (scene.range_m() - self._settings.robot.distance_m) ** 2
             self._samples += 1
         return scene
 
@@ -68,7 +67,7 @@ class SimulatedControlService(ControlService, simulator_pb2_grpc.SimulatorServic
         state = self._safety.state
         if state is State.FAULT or (state is State.DISARMED and not self._stops):
             if not self._controller.hindrance(time.monotonic()):
-                self._controller.arm(report.epoch)
+                self._controller.arm(report.epoch, time.monotonic())
         elif (
             in_room
             and state is State.WAITING

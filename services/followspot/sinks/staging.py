@@ -56,5 +56,17 @@ class StagedFile:
                 self.path.resolve().unlink()
 
 
+@contextmanager
+def replacing(destination: Path) -> Iterator[Path]:
+    """Give a path to write to, whose file replaces `destination` if all goes well."""
+    file = StagedFile(destination)
+    try:
+        with explained(destination):
+            yield file.path
+        file.keep()
+    finally:
+        file.discard()
+
+
 def _is_stdout(file: os.stat_result) -> bool:
     return os.path.samestat(file, os.fstat(1))

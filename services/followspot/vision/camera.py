@@ -1,5 +1,6 @@
 """The pinhole camera on the robot. Axes are x forward, y left, z up; yaw is anticlockwise."""
 
+import cmath
 import math
 from dataclasses import dataclass
 
@@ -16,20 +17,21 @@ class Pose:
     y_m: float = 0.0
     yaw_rad: float = 0.0
 
-    def to_world(self, ahead_m: float, left_m: float) -> tuple[float, float]:
-        cos, sin = math.cos(self.yaw_rad), math.sin(self.yaw_rad)
-        return self.x_m + ahead_m * cos - left_m * sin, self.y_m + ahead_m * sin + left_m * cos
+    @property
+    def place_m(self) -> complex:
+        """Points on the floor are complex numbers: x + yj, or from a pose, ahead + left j."""
+        return complex(self.x_m, self.y_m)
 
-    def to_local(self, x_m: float, y_m: float) -> tuple[float, float]:
-        """Return how far ahead and how far to the left a point is."""
-        cos, sin = math.cos(self.yaw_rad), math.sin(self.yaw_rad)
-        east, north = x_m - self.x_m, y_m - self.y_m
-        return east * cos + north * sin, north * cos - east * sin
+    def to_floor(self, seen_m: complex) -> complex:
+        return self.place_m + seen_m * cmath.rect(1, self.yaw_rad)
+
+    def from_floor(self, place_m: complex) -> complex:
+        return (place_m - self.place_m) * cmath.rect(1, -self.yaw_rad)
 
     def moved(self, ahead_m: float, left_m: float, turn_rad: float) -> "Pose":
         """Return the pose after a short arc."""
-        halfway = Pose(self.x_m, self.y_m, self.yaw_rad + turn_rad / 2)
-        return Pose(*halfway.to_world(ahead_m, left_m), self.yaw_rad + turn_rad)
+        place_m = self.to_floor(complex(ahead_m, left_m) * cmath.rect(1, turn_rad / 2))
+        return Pose(place_m.real, place_m.imag, self.yaw_rad + turn_rad)
 
 
 @dataclass(frozen=True)
@@ -42,13 +44,14 @@ class Camera:
     """From the left edge to the right."""
     height_m: float
     tilt_rad: float
+    pan_rad: float = 0.0
 
     @property
     def focal_px(self) -> float:
         return self.width / 2 / math.tan(self.fov_rad / 2)
 
     def ray(self, column: float, row: float) -> tuple[float, float]:
-        """Return how far a pixel's ray goes left and up for each metre that it goes ahead."""
+        """How far a pixel's ray goes left and up for each metre along the camera's heading."""
         left, up = self.width / 2 - column, self.height / 2 - row
         cos, sin = math.cos(self.tilt_rad), math.sin(self.tilt_rad)
         ahead = max(self.focal_px * cos - up * sin, 1e-6)
@@ -56,7 +59,7 @@ class Camera:
 
     def view(self, pose: Pose, points_m: Vector) -> Vector:
         """Turn world points into right, down and depth, as seen from a robot at `pose`."""
-        cos, sin = math.cos(pose.yaw_rad), math.sin(pose.yaw_rad)
+        cos, sin = math.cos(pose.yaw_rad + self.pan_rad), math.sin(pose.yaw_rad + self.pan_rad)
         level, rise = math.cos(self.tilt_rad), math.sin(self.tilt_rad)
         axes = [[sin, -cos, 0], [cos * rise, sin * rise, -level], [cos * level, sin * level, rise]]
         seen: Vector = (points_m - (pose.x_m, pose.y_m, self.height_m)) @ np.transpose(axes)

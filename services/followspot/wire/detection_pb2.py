@@ -24,15 +24,15 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1f\x66ollowspot/wire/detection.proto\x12\rfollowspot.v1\"5\n\x03\x42ox\x12\n\n\x02x1\x18\x01 \x01(\x01\x12\n\n\x02y1\x18\x02 \x01(\x01\x12\n\n\x02x2\x18\x03 \x01(\x01\x12\n\n\x02y2\x18\x04 \x01(\x01\"\x94\x01\n\tFrameInfo\x12\x0e\n\x06source\x18\x01 \x01(\x0c\x12%\n\x06origin\x18\x02 \x01(\x0e\x32\x15.followspot.v1.Origin\x12\r\n\x05index\x18\x03 \x01(\x04\x12\x0e\n\x06time_s\x18\x04 \x01(\x01\x12\x12\n\ncaptured_s\x18\x05 \x01(\x01\x12\r\n\x05width\x18\x06 \x01(\r\x12\x0e\n\x06height\x18\x07 \x01(\r\"5\n\x06Raster\x12\r\n\x05width\x18\x01 \x01(\r\x12\x0e\n\x06height\x18\x02 \x01(\r\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\"P\n\x06Region\x12\x1f\n\x03\x62ox\x18\x01 \x01(\x0b\x32\x12.followspot.v1.Box\x12%\n\x06pixels\x18\x02 \x01(\x0b\x32\x15.followspot.v1.Raster\"\xb7\x01\n\x05\x46rame\x12&\n\x04info\x18\x01 \x01(\x0b\x32\x18.followspot.v1.FrameInfo\x12&\n\x07regions\x18\x02 \x03(\x0b\x32\x15.followspot.v1.Region\x12#\n\x04mask\x18\x03 \x01(\x0b\x32\x15.followspot.v1.Raster\x12\x11\n\tnew_scene\x18\x04 \x01(\x08\x12&\n\x07picture\x18\x05 \x01(\x0b\x32\x15.followspot.v1.Raster\"\x8d\x01\n\x04Hint\x12\x0e\n\x06time_s\x18\x01 \x01(\x01\x12\x1f\n\x03\x62ox\x18\x02 \x01(\x0b\x32\x12.followspot.v1.Box\x12\x17\n\x0fvelocity_x_px_s\x18\x03 \x01(\x01\x12\x17\n\x0fvelocity_y_px_s\x18\x04 \x01(\x01\x12\x12\n\ndoubt_px_s\x18\x05 \x01(\x01\x12\x0e\n\x06urgent\x18\x06 \x01(\x08\"}\n\x05Reply\x12\r\n\x05\x66rame\x18\x01 \x01(\x04\x12\"\n\x05hints\x18\x02 \x03(\x0b\x32\x13.followspot.v1.Hint\x12\x16\n\x0ewants_pictures\x18\x03 \x01(\x08\x12\x13\n\x0b\x66ixed_width\x18\x04 \x01(\r\x12\x14\n\x0c\x66ixed_height\x18\x05 \x01(\r\"\'\n\x10SubscribeRequest\x12\x13\n\x0bnewest_only\x18\x01 \x01(\x08\"V\n\x06Person\x12\n\n\x02id\x18\x01 \x01(\r\x12\x1f\n\x03\x62ox\x18\x02 \x01(\x0b\x32\x12.followspot.v1.Box\x12\r\n\x05score\x18\x03 \x01(\x01\x12\x10\n\x08unseen_s\x18\x04 \x01(\x01\"\xb1\x01\n\x06Result\x12&\n\x04info\x18\x01 \x01(\x0b\x32\x18.followspot.v1.FrameInfo\x12%\n\x06people\x18\x02 \x03(\x0b\x32\x15.followspot.v1.Person\x12\x13\n\x06target\x18\x03 \x01(\rH\x00\x88\x01\x01\x12\r\n\x05\x65poch\x18\x04 \x01(\x04\x12)\n\nunreported\x18\x05 \x03(\x0b\x32\x15.followspot.v1.PersonB\t\n\x07_target\"\x1d\n\rFollowRequest\x12\x0c\n\x04rule\x18\x01 \x01(\t\"\x1c\n\x0b\x46ollowReply\x12\r\n\x05\x65poch\x18\x01 \x01(\x04\"\x0e\n\x0c\x43lockRequest\"\x1b\n\nClockReply\x12\r\n\x05now_s\x18\x01 \x01(\x01*o\n\x06Origin\x12\x16\n\x12ORIGIN_UNSPECIFIED\x10\x00\x12\x12\n\x0eORIGIN_PICTURE\x10\x01\x12\x10\n\x0cORIGIN_VIDEO\x10\x02\x12\x11\n\rORIGIN_CAMERA\x10\x03\x12\x14\n\x10ORIGIN_SIMULATOR\x10\x04\x32\x95\x02\n\tDetection\x12\x38\n\x06\x44\x65tect\x12\x14.followspot.v1.Frame\x1a\x14.followspot.v1.Reply(\x01\x30\x01\x12\x45\n\tSubscribe\x12\x1f.followspot.v1.SubscribeRequest\x1a\x15.followspot.v1.Result0\x01\x12\x42\n\x06\x46ollow\x12\x1c.followspot.v1.FollowRequest\x1a\x1a.followspot.v1.FollowReply\x12\x43\n\tReadClock\x12\x1b.followspot.v1.ClockRequest\x1a\x19.followspot.v1.ClockReplyb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1f\x66ollowspot/wire/detection.proto\x12\rfollowspot.v1\"5\n\x03\x42ox\x12\n\n\x02x1\x18\x01 \x01(\x01\x12\n\n\x02y1\x18\x02 \x01(\x01\x12\n\n\x02x2\x18\x03 \x01(\x01\x12\n\n\x02y2\x18\x04 \x01(\x01\"\x94\x01\n\tFrameInfo\x12\x0e\n\x06source\x18\x01 \x01(\x0c\x12%\n\x06origin\x18\x02 \x01(\x0e\x32\x15.followspot.v1.Origin\x12\r\n\x05index\x18\x03 \x01(\x04\x12\x0e\n\x06time_s\x18\x04 \x01(\x01\x12\x12\n\ncaptured_s\x18\x05 \x01(\x01\x12\r\n\x05width\x18\x06 \x01(\r\x12\x0e\n\x06height\x18\x07 \x01(\r\"5\n\x06Raster\x12\r\n\x05width\x18\x01 \x01(\r\x12\x0e\n\x06height\x18\x02 \x01(\r\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\"P\n\x06Region\x12\x1f\n\x03\x62ox\x18\x01 \x01(\x0b\x32\x12.followspot.v1.Box\x12%\n\x06pixels\x18\x02 \x01(\x0b\x32\x15.followspot.v1.Raster\"\xb7\x01\n\x05\x46rame\x12&\n\x04info\x18\x01 \x01(\x0b\x32\x18.followspot.v1.FrameInfo\x12&\n\x07regions\x18\x02 \x03(\x0b\x32\x15.followspot.v1.Region\x12#\n\x04mask\x18\x03 \x01(\x0b\x32\x15.followspot.v1.Raster\x12\x11\n\tnew_scene\x18\x04 \x01(\x08\x12&\n\x07picture\x18\x05 \x01(\x0b\x32\x15.followspot.v1.Raster\"\x8d\x01\n\x04Hint\x12\x0e\n\x06time_s\x18\x01 \x01(\x01\x12\x1f\n\x03\x62ox\x18\x02 \x01(\x0b\x32\x12.followspot.v1.Box\x12\x17\n\x0fvelocity_x_px_s\x18\x03 \x01(\x01\x12\x17\n\x0fvelocity_y_px_s\x18\x04 \x01(\x01\x12\x12\n\ndoubt_px_s\x18\x05 \x01(\x01\x12\x0e\n\x06urgent\x18\x06 \x01(\x08\"}\n\x05Reply\x12\r\n\x05\x66rame\x18\x01 \x01(\x04\x12\"\n\x05hints\x18\x02 \x03(\x0b\x32\x13.followspot.v1.Hint\x12\x16\n\x0ewants_pictures\x18\x03 \x01(\x08\x12\x13\n\x0b\x66ixed_width\x18\x04 \x01(\r\x12\x14\n\x0c\x66ixed_height\x18\x05 \x01(\r\"\'\n\x10SubscribeRequest\x12\x13\n\x0bnewest_only\x18\x01 \x01(\x08\"j\n\x06Person\x12\n\n\x02id\x18\x01 \x01(\r\x12\x1f\n\x03\x62ox\x18\x02 \x01(\x0b\x32\x12.followspot.v1.Box\x12\r\n\x05score\x18\x03 \x01(\x01\x12\x10\n\x08unseen_s\x18\x04 \x01(\x01\x12\x12\n\nposition_m\x18\x05 \x03(\x01\"\xb1\x01\n\x06Result\x12&\n\x04info\x18\x01 \x01(\x0b\x32\x18.followspot.v1.FrameInfo\x12%\n\x06people\x18\x02 \x03(\x0b\x32\x15.followspot.v1.Person\x12\x13\n\x06target\x18\x03 \x01(\rH\x00\x88\x01\x01\x12\r\n\x05\x65poch\x18\x04 \x01(\x04\x12)\n\nunreported\x18\x05 \x03(\x0b\x32\x15.followspot.v1.PersonB\t\n\x07_target\"\x1d\n\rFollowRequest\x12\x0c\n\x04rule\x18\x01 \x01(\t\"\x1c\n\x0b\x46ollowReply\x12\r\n\x05\x65poch\x18\x01 \x01(\x04\"+\n\x06Gimbal\x12\x0f\n\x07pan_rad\x18\x01 \x01(\x01\x12\x10\n\x08tilt_rad\x18\x02 \x01(\x01\"\n\n\x08\x41imReply\"\x0e\n\x0c\x43lockRequest\"\x1b\n\nClockReply\x12\r\n\x05now_s\x18\x01 \x01(\x01*o\n\x06Origin\x12\x16\n\x12ORIGIN_UNSPECIFIED\x10\x00\x12\x12\n\x0eORIGIN_PICTURE\x10\x01\x12\x10\n\x0cORIGIN_VIDEO\x10\x02\x12\x11\n\rORIGIN_CAMERA\x10\x03\x12\x14\n\x10ORIGIN_SIMULATOR\x10\x04\x32\xce\x02\n\tDetection\x12\x38\n\x06\x44\x65tect\x12\x14.followspot.v1.Frame\x1a\x14.followspot.v1.Reply(\x01\x30\x01\x12\x45\n\tSubscribe\x12\x1f.followspot.v1.SubscribeRequest\x1a\x15.followspot.v1.Result0\x01\x12\x42\n\x06\x46ollow\x12\x1c.followspot.v1.FollowRequest\x1a\x1a.followspot.v1.FollowReply\x12\x37\n\x03\x41im\x12\x15.followspot.v1.Gimbal\x1a\x17.followspot.v1.AimReply(\x01\x12\x43\n\tReadClock\x12\x1b.followspot.v1.ClockRequest\x1a\x19.followspot.v1.ClockReplyb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'followspot.wire.detection_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_ORIGIN']._serialized_start=1265
-  _globals['_ORIGIN']._serialized_end=1376
+  _globals['_ORIGIN']._serialized_start=1342
+  _globals['_ORIGIN']._serialized_end=1453
   _globals['_BOX']._serialized_start=50
   _globals['_BOX']._serialized_end=103
   _globals['_FRAMEINFO']._serialized_start=106
@@ -50,17 +50,21 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SUBSCRIBEREQUEST']._serialized_start=850
   _globals['_SUBSCRIBEREQUEST']._serialized_end=889
   _globals['_PERSON']._serialized_start=891
-  _globals['_PERSON']._serialized_end=977
-  _globals['_RESULT']._serialized_start=980
-  _globals['_RESULT']._serialized_end=1157
-  _globals['_FOLLOWREQUEST']._serialized_start=1159
-  _globals['_FOLLOWREQUEST']._serialized_end=1188
-  _globals['_FOLLOWREPLY']._serialized_start=1190
-  _globals['_FOLLOWREPLY']._serialized_end=1218
-  _globals['_CLOCKREQUEST']._serialized_start=1220
-  _globals['_CLOCKREQUEST']._serialized_end=1234
-  _globals['_CLOCKREPLY']._serialized_start=1236
-  _globals['_CLOCKREPLY']._serialized_end=1263
-  _globals['_DETECTION']._serialized_start=1379
-  _globals['_DETECTION']._serialized_end=1656
+  _globals['_PERSON']._serialized_end=997
+  _globals['_RESULT']._serialized_start=1000
+  _globals['_RESULT']._serialized_end=1177
+  _globals['_FOLLOWREQUEST']._serialized_start=1179
+  _globals['_FOLLOWREQUEST']._serialized_end=1208
+  _globals['_FOLLOWREPLY']._serialized_start=1210
+  _globals['_FOLLOWREPLY']._serialized_end=1238
+  _globals['_GIMBAL']._serialized_start=1240
+  _globals['_GIMBAL']._serialized_end=1283
+  _globals['_AIMREPLY']._serialized_start=1285
+  _globals['_AIMREPLY']._serialized_end=1295
+  _globals['_CLOCKREQUEST']._serialized_start=1297
+  _globals['_CLOCKREQUEST']._serialized_end=1311
+  _globals['_CLOCKREPLY']._serialized_start=1313
+  _globals['_CLOCKREPLY']._serialized_end=1340
+  _globals['_DETECTION']._serialized_start=1456
+  _globals['_DETECTION']._serialized_end=1790
 # @@protoc_insertion_point(module_scope)

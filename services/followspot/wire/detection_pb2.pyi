@@ -308,12 +308,17 @@ class Person(_message.Message):
     BOX_FIELD_NUMBER: _builtins.int
     SCORE_FIELD_NUMBER: _builtins.int
     UNSEEN_S_FIELD_NUMBER: _builtins.int
+    POSITION_M_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     score: _builtins.float
     unseen_s: _builtins.float
     """Time since they were last detected. Above zero, the box is a prediction."""
     @_builtins.property
     def box(self) -> Global___Box: ...
+    @_builtins.property
+    def position_m(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The middle of the box: ahead of the robot, to its left, and above the floor."""
+
     def __init__(
         self,
         *,
@@ -321,10 +326,11 @@ class Person(_message.Message):
         box: Global___Box | None = ...,
         score: _builtins.float = ...,
         unseen_s: _builtins.float = ...,
+        position_m: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "id", b"id", "score", b"score", "unseen_s", b"unseen_s"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "id", b"id", "position_m", b"position_m", "score", b"score", "unseen_s", b"unseen_s"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -409,6 +415,45 @@ class FollowReply(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___FollowReply: _TypeAlias = FollowReply  # noqa: Y015
+
+@_typing.final
+class Gimbal(_message.Message):
+    """From the camera's resting direction: to the left, and upwards."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PAN_RAD_FIELD_NUMBER: _builtins.int
+    TILT_RAD_FIELD_NUMBER: _builtins.int
+    pan_rad: _builtins.float
+    tilt_rad: _builtins.float
+    def __init__(
+        self,
+        *,
+        pan_rad: _builtins.float = ...,
+        tilt_rad: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["pan_rad", b"pan_rad", "tilt_rad", b"tilt_rad"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Gimbal: _TypeAlias = Gimbal  # noqa: Y015
+
+@_typing.final
+class AimReply(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AimReply: _TypeAlias = AimReply  # noqa: Y015
 
 @_typing.final
 class ClockRequest(_message.Message):

@@ -49,6 +49,11 @@ class DetectionStub:
                 request_serializer=followspot_dot_wire_dot_detection__pb2.FollowRequest.SerializeToString,
                 response_deserializer=followspot_dot_wire_dot_detection__pb2.FollowReply.FromString,
                 _registered_method=True)
+        self.Aim = channel.stream_unary(
+                '/followspot.v1.Detection/Aim',
+                request_serializer=followspot_dot_wire_dot_detection__pb2.Gimbal.SerializeToString,
+                response_deserializer=followspot_dot_wire_dot_detection__pb2.AimReply.FromString,
+                _registered_method=True)
         self.ReadClock = channel.unary_unary(
                 '/followspot.v1.Detection/ReadClock',
                 request_serializer=followspot_dot_wire_dot_detection__pb2.ClockRequest.SerializeToString,
@@ -81,6 +86,13 @@ class DetectionServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Aim(self, request_iterator, context):
+        """The gimbal's angles as they change, so that positions are relative to the robot.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ReadClock(self, request, context):
         """Detection's monotonic clock, on which every `captured_s` is given.
         """
@@ -105,6 +117,11 @@ def add_DetectionServicer_to_server(servicer, server):
                     servicer.Follow,
                     request_deserializer=followspot_dot_wire_dot_detection__pb2.FollowRequest.FromString,
                     response_serializer=followspot_dot_wire_dot_detection__pb2.FollowReply.SerializeToString,
+            ),
+            'Aim': grpc.stream_unary_rpc_method_handler(
+                    servicer.Aim,
+                    request_deserializer=followspot_dot_wire_dot_detection__pb2.Gimbal.FromString,
+                    response_serializer=followspot_dot_wire_dot_detection__pb2.AimReply.SerializeToString,
             ),
             'ReadClock': grpc.unary_unary_rpc_method_handler(
                     servicer.ReadClock,
@@ -193,6 +210,33 @@ class Detection:
             '/followspot.v1.Detection/Follow',
             followspot_dot_wire_dot_detection__pb2.FollowRequest.SerializeToString,
             followspot_dot_wire_dot_detection__pb2.FollowReply.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Aim(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/followspot.v1.Detection/Aim',
+            followspot_dot_wire_dot_detection__pb2.Gimbal.SerializeToString,
+            followspot_dot_wire_dot_detection__pb2.AimReply.FromString,
             options,
             channel_credentials,
             insecure,

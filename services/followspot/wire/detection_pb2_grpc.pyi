@@ -39,6 +39,8 @@ class DetectionStub:
     """Every result from now on. A subscriber that falls behind loses its oldest results."""
     Follow: _grpc.UnaryUnaryMultiCallable[_detection_pb2.FollowRequest, _detection_pb2.FollowReply]
     """Drops the target, and chooses again by a rule."""
+    Aim: _grpc.StreamUnaryMultiCallable[_detection_pb2.Gimbal, _detection_pb2.AimReply]
+    """The gimbal's angles as they change, so that positions are relative to the robot."""
     ReadClock: _grpc.UnaryUnaryMultiCallable[_detection_pb2.ClockRequest, _detection_pb2.ClockReply]
     """Detection's monotonic clock, on which every `captured_s` is given."""
 
@@ -53,6 +55,8 @@ class DetectionAsyncStub(DetectionStub):
     """Every result from now on. A subscriber that falls behind loses its oldest results."""
     Follow: _aio.UnaryUnaryMultiCallable[_detection_pb2.FollowRequest, _detection_pb2.FollowReply]  # type: ignore[assignment]
     """Drops the target, and chooses again by a rule."""
+    Aim: _aio.StreamUnaryMultiCallable[_detection_pb2.Gimbal, _detection_pb2.AimReply]  # type: ignore[assignment]
+    """The gimbal's angles as they change, so that positions are relative to the robot."""
     ReadClock: _aio.UnaryUnaryMultiCallable[_detection_pb2.ClockRequest, _detection_pb2.ClockReply]  # type: ignore[assignment]
     """Detection's monotonic clock, on which every `captured_s` is given."""
 
@@ -82,6 +86,14 @@ class DetectionServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_detection_pb2.FollowReply, _abc.Awaitable[_detection_pb2.FollowReply]]:
         """Drops the target, and chooses again by a rule."""
+
+    @_abc_1.abstractmethod
+    def Aim(
+        self,
+        request_iterator: _MaybeAsyncIterator[_detection_pb2.Gimbal],
+        context: _ServicerContext,
+    ) -> _typing.Union[_detection_pb2.AimReply, _abc.Awaitable[_detection_pb2.AimReply]]:
+        """The gimbal's angles as they change, so that positions are relative to the robot."""
 
     @_abc_1.abstractmethod
     def ReadClock(

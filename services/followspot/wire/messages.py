@@ -5,7 +5,9 @@ import os
 
 import numpy as np
 
+from followspot.runtime.settings import CameraSettings
 from followspot.vision.arrays import Image
+from followspot.vision.camera import Camera
 from followspot.vision.records import Advice, FrameInfo, Hint, Needs, Origin, Packet, Region, Report
 from followspot.vision.results import Box, Person, Result
 from followspot.wire import detection_pb2 as pb
@@ -100,12 +102,13 @@ def encode_report(report: Report) -> pb.Result:
     )
 
 
-def decode_report(message: pb.Result, clock_offset_s: float) -> Report:
+def decode_report(message: pb.Result, clock_offset_s: float, mounting: CameraSettings) -> Report:
     info = _decode_info(message.info, clock_offset_s)
-    people = tuple(map(_decode_person, message.people))
+    camera = mounting.at(info.width, info.height)
+    people = tuple(_decode_person(person, camera) for person in message.people)
     target = message.target if message.HasField("target") else None
     result = Result(info.source, info.index, info.time_s, info.width, info.height, people, target)
-    unreported = tuple(map(_decode_person, message.unreported))
+    unreported = tuple(_decode_person(person, camera) for person in message.unreported)
     return Report(result, info.origin, info.captured_s, message.epoch, unreported)
 
 
@@ -165,11 +168,17 @@ def _decode_region(region: pb.Region, info: FrameInfo) -> Region:
 
 def _encode_person(person: Person) -> pb.Person:
     box = _encode_box(person.box)
-    return pb.Person(id=person.id, box=box, score=person.score, unseen_s=person.unseen_s)
+    return pb.Person(
+        id=person.id,
+        box=box,
+        score=person.score,
+        unseen_s=person.unseen_s,
+        position_m=person.position_m,
+    )
 
 
-def _decode_person(person: pb.Person) -> Person:
-    return Person(person.id, _decode_box(person.box), person.score, person.unseen_s)
+def _decode_person(person: pb.Person, camera: Camera) -> Person:
+    return Person(person.id, _decode_box(person.box), person.score, person.unseen_s, camera)
 
 
 def _encode_box(box: Box) -> pb.Box:

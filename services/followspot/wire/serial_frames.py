@@ -1,8 +1,9 @@
-"""The serial protocol; docs/serial.md describes it."""
+"""The serial protocol; docs/robot.md describes it."""
 
 import binascii
 import struct
 from dataclasses import dataclass
+from enum import IntFlag
 from typing import TypeAlias
 
 from cobs import cobs
@@ -15,8 +16,8 @@ FULL_DUTY = 255
 LONGEST_FRAME = 64
 
 _HEADER = struct.Struct("<BBH")
-_COMMAND_KIND, _COMMAND = 1, struct.Struct("<I4h")
-_TELEMETRY_KIND, _TELEMETRY = 2, struct.Struct("<I4hh?")
+_COMMAND_KIND, _COMMAND = 1, struct.Struct("<I4hhh?")
+_TELEMETRY_KIND, _TELEMETRY = 2, struct.Struct("<I4hhHB")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +27,19 @@ class Command:
     """The time of the telemetry that this answers, so a command that was held up is refused."""
     duties: tuple[int, ...]
     """Front-left, front-right, rear-right, rear-left. Zero brakes."""
+    pan_mrad: int = 0
+    tilt_mrad: int = 0
+    release: bool = False
+    """Clear a latched emergency stop."""
+
+
+class Status(IntFlag):
+    LINKED = 1
+    """Clear from reset, and whenever commands have stopped: the wheels are then braked."""
+    STOP_LATCHED = 2
+    STOP_PRESSED = 4
+    BATTERY_LOW = 8
+    GYRO_LOST = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,8 +49,8 @@ class Telemetry:
     counts: tuple[int, ...]
     """Running encoder totals, which wrap at 16 bits."""
     yaw_rate_mrad_s: int
-    linked: bool
-    """False from reset, and whenever commands have stopped: the wheels are braked."""
+    battery_mv: int
+    status: Status
 
 
 Message: TypeAlias = Command | Telemetry
@@ -50,10 +64,11 @@ def wrapped(value: int, bits: int) -> int:
 
 def encode(message: Message) -> bytes:
     if isinstance(message, Command):
-        kind, payload = _COMMAND_KIND, _COMMAND.pack(message.answers_ms, *message.duties)
+        rest = (message.pan_mrad, message.tilt_mrad, message.release)
+        kind, payload = _COMMAND_KIND, _COMMAND.pack(message.answers_ms, *message.duties, *rest)
     else:
-        fields = (message.time_ms, *message.counts, message.yaw_rate_mrad_s, message.linked)
-        kind, payload = _TELEMETRY_KIND, _TELEMETRY.pack(*fields)
+        fields = (*message.counts, message.yaw_rate_mrad_s, message.battery_mv, message.status)
+        kind, payload = _TELEMETRY_KIND, _TELEMETRY.pack(message.time_ms, *fields)
     body = _HEADER.pack(VERSION, kind, message.sequence) + payload
     # A zero in front too, so that junk on the line cannot spoil the frame after it.
     return b"\0" + bytes(cobs.encode(body + _checksum(body))) + b"\0"
@@ -79,11 +94,11 @@ def _decode(frame: bytes) -> Message | None:
         if version != VERSION or decoded[-2:] != _checksum(body):
             return None
         if kind == _COMMAND_KIND:
-            answers_ms, *duties = _COMMAND.unpack(payload)
-            return Command(sequence, answers_ms, tuple(duties))
+            answers_ms, *duties, pan, tilt, release = _COMMAND.unpack(payload)
+            return Command(sequence, answers_ms, tuple(duties), pan, tilt, release)
         if kind == _TELEMETRY_KIND:
-            time_ms, *counts, yaw_rate, linked = _TELEMETRY.unpack(payload)
-            return Telemetry(sequence, time_ms, tuple(counts), yaw_rate, linked)
+            time_ms, *counts, yaw_rate, battery, status = _TELEMETRY.unpack(payload)
+            return Telemetry(sequence, time_ms, tuple(counts), yaw_rate, battery, Status(status))
     except (cobs.DecodeError, struct.error):
         pass
     return None

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1f\x66ollowspot/wire/simulator.proto\x12\rfollowspot.v1\"\x13\n\x11WatchSceneRequest\"1\n\x04Pose\x12\x0b\n\x03x_m\x18\x01 \x01(\x01\x12\x0b\n\x03y_m\x18\x02 \x01(\x01\x12\x0f\n\x07yaw_rad\x18\x03 \x01(\x01\"_\n\x06Walker\x12!\n\x04pose\x18\x01 \x01(\x0b\x32\x13.followspot.v1.Pose\x12\x10\n\x08walked_m\x18\x02 \x01(\x01\x12\x11\n\tspeed_m_s\x18\x03 \x01(\x01\x12\r\n\x05looks\x18\x04 \x01(\r\"S\n\x05Scene\x12\"\n\x05robot\x18\x01 \x01(\x0b\x32\x13.followspot.v1.Pose\x12&\n\x07walkers\x18\x02 \x03(\x0b\x32\x15.followspot.v1.Walker2S\n\tSimulator\x12\x46\n\nWatchScene\x12 .followspot.v1.WatchSceneRequest\x1a\x14.followspot.v1.Scene0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1f\x66ollowspot/wire/simulator.proto\x12\rfollowspot.v1\"\x13\n\x11WatchSceneRequest\"1\n\x04Pose\x12\x0b\n\x03x_m\x18\x01 \x01(\x01\x12\x0b\n\x03y_m\x18\x02 \x01(\x01\x12\x0f\n\x07yaw_rad\x18\x03 \x01(\x01\"_\n\x06Walker\x12!\n\x04pose\x18\x01 \x01(\x0b\x32\x13.followspot.v1.Pose\x12\x10\n\x08walked_m\x18\x02 \x01(\x01\x12\x11\n\tspeed_m_s\x18\x03 \x01(\x01\x12\r\n\x05looks\x18\x04 \x01(\r\"v\n\x05Scene\x12\"\n\x05robot\x18\x01 \x01(\x0b\x32\x13.followspot.v1.Pose\x12&\n\x07walkers\x18\x02 \x03(\x0b\x32\x15.followspot.v1.Walker\x12\x0f\n\x07pan_rad\x18\x03 \x01(\x01\x12\x10\n\x08tilt_rad\x18\x04 \x01(\x01\x32S\n\tSimulator\x12\x46\n\nWatchScene\x12 .followspot.v1.WatchSceneRequest\x1a\x14.followspot.v1.Scene0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,7 +38,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_WALKER']._serialized_start=122
   _globals['_WALKER']._serialized_end=217
   _globals['_SCENE']._serialized_start=219
-  _globals['_SCENE']._serialized_end=302
-  _globals['_SIMULATOR']._serialized_start=304
-  _globals['_SIMULATOR']._serialized_end=387
+  _globals['_SCENE']._serialized_end=337
+  _globals['_SIMULATOR']._serialized_start=339
+  _globals['_SIMULATOR']._serialized_end=422
 # @@protoc_insertion_point(module_scope)

@@ -94,6 +94,11 @@ class Scene(_message.Message):
 
     ROBOT_FIELD_NUMBER: _builtins.int
     WALKERS_FIELD_NUMBER: _builtins.int
+    PAN_RAD_FIELD_NUMBER: _builtins.int
+    TILT_RAD_FIELD_NUMBER: _builtins.int
+    pan_rad: _builtins.float
+    """The gimbal."""
+    tilt_rad: _builtins.float
     @_builtins.property
     def robot(self) -> Global___Pose: ...
     @_builtins.property
@@ -103,10 +108,12 @@ class Scene(_message.Message):
         *,
         robot: Global___Pose | None = ...,
         walkers: _abc.Iterable[Global___Walker] | None = ...,
+        pan_rad: _builtins.float = ...,
+        tilt_rad: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["robot", b"robot"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["robot", b"robot", "walkers", b"walkers"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["pan_rad", b"pan_rad", "robot", b"robot", "tilt_rad", b"tilt_rad", "walkers", b"walkers"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,56 @@
+"""Drives the motors directly, for `doctor` and `tune`. The user must have consented."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from followspot.control.board_link import BRAKE, SILENCE_S, BoardLink
+from followspot.control.port import Port
+from followspot.errors import ServiceError
+from followspot.wire.serial_frames import FULL_DUTY, PERIOD_S, Telemetry
+
+GREETING_S = 5.0
+"""Opening the port resets an Arduino, which then takes about two seconds to start."""
+
+
+class Rig:
+    def __init__(self, path: str) -> None:
+        self._path, self._port, self.link = path, Port(path), BoardLink()
+
+    async def greet(self) -> None:
+        """Wait until the board is fit to drive."""
+        deadline_s = time.monotonic() + GREETING_S
+        while True:
+            await self._exchange(BRAKE, release=True)
+            problem = self.link.problem(time.monotonic())
+            if not (problem or self.link.stop_latched):
+                return
+            if time.monotonic() > deadline_s:
+                raise ServiceError(f"{self._path}: {problem or 'the emergency stop is latched'}")
+
+    async def hold(self, volts: Sequence[float], duration_s: float) -> list[Telemetry]:
+        """Apply these voltages; return the telemetry that each command answered."""
+        heard: list[Telemetry] = []
+        while len(heard) < round(duration_s / PERIOD_S):
+            share = FULL_DUTY / self.link.supply_v
+            heard += await self._exchange(tuple(round(each * share) for each in volts))
+            problem = self.link.problem(time.monotonic())
+            if problem or self.link.stop_latched:
+                raise ServiceError(f"{self._path}: {problem or 'the emergency stop was pressed'}")
+        return heard
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._port.write(self.link.answer(BRAKE))
+        self._port.close()
+
+    async def _exchange(self, duties: tuple[int, ...], *, release: bool = False) -> list[Telemetry]:
+        try:
+            heard = await self._port.read(SILENCE_S)
+            for telemetry in heard:
+                self.link.hear(telemetry, time.monotonic())
+            if heard:
+                self._port.write(self.link.answer(duties, release=release))
+        except OSError as error:
+            raise ServiceError(f"{self._path}: the serial port has gone") from error
+        return heard

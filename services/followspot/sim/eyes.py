@@ -1,0 +1,77 @@
+"""How the simulated robot sees: by noisy geometry, or by the real models on rendered frames."""
+
+import cmath
+import itertools
+
+import numpy as np
+
+from followspot.runtime.settings import CameraSettings, Settings
+from followspot.sim.scene import Scene
+from followspot.vision.camera import Camera, Pose
+from followspot.vision.ranging import ADULT_M, BODY_DEPTH_M
+from followspot.vision.records import Origin, Report
+from followspot.vision.results import Box, Person, Result
+
+RANGE_NOISE = 0.02
+HALF_WIDTH_M = 0.22
+LEAST_IN_VIEW = 0.3
+NAME = "simulated room"
+
+
+class GeometricEyes:
+    """Boxes around adults of 1.7 m, with noise in the range. Ids are never confused.
+
+    The walker whose `looks` is 0 is the target.
+    """
+
+    def __init__(
+        self, mounting: CameraSettings, seed: int, size: tuple[int, int] = (640, 480)
+    ) -> None:
+        self._mounting, self._size, self._rng = mounting, size, np.random.default_rng([seed, 1])
+
+    def __call__(self, scene: Scene, time_s: float) -> Report | None:
+        camera, people = self._mounting.at(*self._size, scene.pan_rad, scene.tilt_rad), []
+        for walker in scene.walkers:
+            seen_m = scene.robot.from_floor(walker.pose.place_m) * self._rng.normal(1, RANGE_NOISE)
+            if box := box_around(seen_m, camera):
+                people.append(Person(walker.looks + 1, box, 1, 0, camera))
+        target = 1 if any(person.id == 1 for person in people) else None
+        return Report(
+            Result(NAME, 0, time_s, *self._size, tuple(people), target), Origin.SIMULATOR, time_s, 0
+        )
+
+
+class RealEyes:
+    def __init__(self, settings: Settings, seed: int) -> None:
+        from followspot.pipeline import Pipeline
+        from followspot.sim.render import Renderer
+
+        self._pipeline, self._renderer = Pipeline(settings), Renderer(settings.camera, decor=seed)
+        self._frames = itertools.count()
+
+    def __call__(self, scene: Scene, time_s: float) -> Report | None:
+        from followspot.segmentation.sources import Capture
+
+        capture = Capture.of(self._renderer.render(scene), Origin.SIMULATOR)
+        _, result = self._pipeline.process(capture.numbered(NAME, next(self._frames), time_s))
+        return Report(result, Origin.SIMULATOR, time_s, 0)
+
+
+def box_around(seen_m: complex, camera: Camera, height_m: float = ADULT_M) -> Box | None:
+    """The box of someone so far ahead and to the left, unless too little of them is in view."""
+    heading = cmath.rect(1, camera.pan_rad)
+    front_m = seen_m - BODY_DEPTH_M * heading
+    if (front_m / heading).real < 0.15:
+        return None
+    sides_m = [seen_m + side * HALF_WIDTH_M * 1j * heading for side in (1, -1)]
+    points_m = [(each.real, each.imag, height_m / 2) for each in sides_m]
+    points_m += [(front_m.real, front_m.imag, up_m) for up_m in (height_m, 0)]
+    seen = camera.view(Pose(), np.array(points_m))
+    seen[:, 2] = seen[:, 2].clip(0.01)
+    (x1, _), (x2, _), (_, y1), (_, y2) = camera.project(seen).tolist()
+    box = (max(x1, 0), max(y1, 0), min(x2, camera.width), min(y2, camera.height))
+    return (
+        box
+        if box[2] - box[0] > LEAST_IN_VIEW * min(x2 - x1, camera.width) and box[3] > box[1]
+        else None
+    )

@@ -1,0 +1,26 @@
+"""The uncertainty of a constant-velocity Kalman filter. Axes with the same noise share one."""
+
+from typing import NamedTuple
+
+
+class Covariance(NamedTuple):
+    position: float
+    shared: float
+    speed: float
+
+    def after(self, dt_s: float, acceleration_noise: float) -> "Covariance":
+        position, shared, speed = self
+        noise = acceleration_noise**2
+        return Covariance(
+            position + 2 * shared * dt_s + speed * dt_s**2 + noise * dt_s**3 / 3,
+            shared + speed * dt_s + noise * dt_s**2 / 2,
+            speed + noise * dt_s,
+        )
+
+    def corrected(self, measurement_noise: float) -> tuple["Covariance", float, float]:
+        """Return the covariance after a measurement, and the gains for position and speed."""
+        position, shared, speed = self
+        total = position + measurement_noise**2
+        gain, speed_gain = position / total, shared / total
+        after = Covariance(position * (1 - gain), shared * (1 - gain), speed - speed_gain * shared)
+        return after, gain, speed_gain
