@@ -1,4 +1,4 @@
-"""One suite for both ends of the serial line: the firmware under simavr, and the simulated robot."""
+"""One suite for both boards: the firmware under simavr, and the simulated robot."""
 
 import itertools
 import math

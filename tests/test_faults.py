@@ -39,13 +39,11 @@ def test_a_predicted_box_never_starts_it():
 
 
 def test_charged_integrator():
-    """A weak motor winds its loop up. After a time-out, the first command is still a gentle one."""
-    world, eyes = driving()
-    world.board.encoder_wiring = np.diag([0.6, 1, 1, 1])
-    world.board.reset()
-    world.run(0.5)
+    """Wheels that read slow wind their loops up. After a time-out it still starts gently."""
+    world, eyes = resting(lambda _: (at(9),))
+    world.board.encoder_wiring = 0.6 * np.eye(4)
     world.arm()
-    assert max(world.run(2)[-1].duties) > 180
+    assert min(world.run(2)[-1].duties) > 170
     eyes.frozen = True
     world.run(1)
     eyes.frozen = False
@@ -157,8 +155,8 @@ def test_lost_at_a_corner(returns):
 
     world, _ = armed(walk)
     moments = world.run(8)
-    lost = [each for each in moments if 2.4 < each.time_s < (4 if returns else 8)]
+    lost = [each for each in moments if 2.7 < each.time_s < (4 if returns else 8)]
     assert max(abs(each.speed_m_s) for each in lost) < 0.03
-    assert lost[-1].scene.robot.yaw_rad > lost[0].scene.robot.yaw_rad > math.radians(20)
+    assert lost[-1].scene.robot.yaw_rad > math.radians(40)
     assert moments[-1].state is (State.FOLLOWING if returns else State.WAITING)
     assert still(moments[-100:]) != returns

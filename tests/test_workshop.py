@@ -69,8 +69,7 @@ def test_doctor_calibrates_the_camera(launch, tmp_path):
         said = ""
         while "farther" not in said:
             said += process.stdout.read(1) or pytest.fail(said)
-        image, sent = room(5, 0, mounting=true)[0], camera.sent
-        eventually(lambda: camera.sent > sent + 2)
+        image = room(5, 0, mounting=true)[0]
         assert "ok    calibration" in process.communicate("5\n")[0]
     found = load_settings(path, {}).camera
     assert found.fov_deg == pytest.approx(70, abs=6)

@@ -32,8 +32,10 @@ class Plausibility:
                     f"the {WHEEL_NAMES[wheel]} wheel is stalled, or its encoder is reversed or dead"
                 )
         wrong = _lags(odometry.gyro_rad_s, odometry.wheels_yaw_rad_s, SPINNING_RAD_S)
-        self._gyro_wrong_s = self._gyro_wrong_s + PERIOD_S if wrong else 0
-        if self._gyro_wrong_s > GYRO_PATIENCE_S:
+        # A reversed gyro makes the robot weave, so a pause in the evidence must not clear it.
+        self._gyro_wrong_s += PERIOD_S if wrong else -PERIOD_S / 2
+        self._gyro_wrong_s = min(max(self._gyro_wrong_s, 0), 2 * GYRO_PATIENCE_S)
+        if wrong and self._gyro_wrong_s > GYRO_PATIENCE_S:
             return (
                 "the gyro disagrees with the wheels: it is upside down, or they are off the floor"
             )

@@ -18,14 +18,17 @@ class Rig:
         self._path, self._port, self.link = path, Port(path), BoardLink()
 
     async def greet(self) -> None:
-        """Wait until the board is fit to drive."""
-        deadline_s = time.monotonic() + GREETING_S
+        """Wait until the board has been fit to drive for longer than another's link would last."""
+        unfit_s = time.monotonic()
+        deadline_s = unfit_s + GREETING_S
         while True:
             await self._exchange(BRAKE, release=True)
             problem = self.link.problem(time.monotonic())
-            if not (problem or self.link.stop_latched):
+            if problem or self.link.stop_latched:
+                unfit_s = time.monotonic()
+            elif time.monotonic() - unfit_s > 1.5 * SILENCE_S:
                 return
-            if time.monotonic() > deadline_s:
+            if unfit_s > deadline_s:
                 raise ServiceError(f"{self._path}: {problem or 'the emergency stop is latched'}")
 
     async def hold(self, volts: Sequence[float], duration_s: float) -> list[Telemetry]:
