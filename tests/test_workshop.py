@@ -13,7 +13,7 @@ from followspot.sim import chassis, figure
 from followspot.sim.board import Board
 from followspot.sim.robot import SimulatedRobot
 from followspot.vision.camera import Pose
-from support.commands import complaint, eventually, followspot
+from support.commands import complaint, followspot
 from support.media import room
 from support.servers import Camera
 

@@ -11,8 +11,8 @@ MEASUREMENT_NOISE = 0.025
 ACCELERATION_NOISE = 0.5
 FIRST_SPEED_NOISE = 0.7
 
-SIZE_LAG_S = 0.1
-SCORE_RISE_S, SCORE_FALL_S, HIDDEN_FALL_S = 0.15, 0.4, 1.5
+SIZE_LAG_S = 0.05
+SCORE_LAG_S = 0.3
 LONGEST_STEP_S = 0.15
 """One look is one piece of evidence, however long ago the last one was."""
 
@@ -62,13 +62,9 @@ class Track:
         self._height += weight * (height - self._height)
         self.seen_s = time_s
 
-    def weigh(self, score: float, time_s: float, *, hidden: bool) -> None:
-        """Take one look's evidence that this is a person; a miss is a score of 0.
-
-        A poor score says little about someone who is `hidden` behind another.
-        """
-        lag_s = SCORE_RISE_S if score > self.score else HIDDEN_FALL_S if hidden else SCORE_FALL_S
-        weight = 1 - math.exp(-min(time_s - self.looked_s, LONGEST_STEP_S) / lag_s)
+    def weigh(self, score: float, time_s: float) -> None:
+        """Take one look's evidence that this is a person; a miss is a score of 0."""
+        weight = 1 - math.exp(-min(time_s - self.looked_s, LONGEST_STEP_S) / SCORE_LAG_S)
         if self.looked_s == self.first_s and score > self.score:
             weight = 1  # the first close look outranks the glimpse that led to it
         self.score += weight * (score - self.score)

@@ -12,8 +12,6 @@ from followspot.vision.records import FrameInfo
 LIKELY_SCORE = 0.3
 """Enough to start a track, or to bring back one that was missed."""
 MEMORY_S = 1.5
-ESTABLISHED_S = 0.5
-HIDDEN_SHARE = 0.4
 LEAST_OVERLAP = 0.25
 LEAST_WEAK_OVERLAP = 0.45
 MOST_GROWTH = 1.7
@@ -38,16 +36,11 @@ class Tracker:
         matches = self._match(expected, found, now_s)
         looked_at = share_inside(expected, windows).max(axis=1) > 0.95
         boxes, scores = found.xyxy.tolist(), found.scores.tolist()
-        cover = share_inside(expected, found.xyxy) * (found.scores >= LIKELY_SCORE)
-        cover[matches >= 0, matches[matches >= 0]] = 0
-        covered = cover.max(axis=1, initial=0) > HIDDEN_SHARE
-        for i, (track, match) in enumerate(zip(self.tracks, matches.tolist(), strict=True)):
-            # A brief track inside another box is more likely a stray part than a hidden person.
-            hidden = covered[i] and track.seen_s - track.first_s >= ESTABLISHED_S
+        for track, match, looked in zip(self.tracks, matches.tolist(), looked_at, strict=True):
             if match >= 0:
                 track.see(boxes[match], now_s)
-            if match >= 0 or looked_at[i]:
-                track.weigh(scores[match] if match >= 0 else 0, now_s, hidden=hidden)
+            if match >= 0 or looked:
+                track.weigh(scores[match] if match >= 0 else 0, now_s)
 
         # A sweep shows distant people too small to be sure of; any faint one earns a closer look.
         swept = areas(windows).max() == info.width * info.height

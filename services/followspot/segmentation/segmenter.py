@@ -21,7 +21,7 @@ from followspot.vision.records import (
 )
 from followspot.vision.scaling import fitted, resize
 
-MASK_THRESHOLD = 0.4
+MASK_THRESHOLD = 0.5
 LARGEST_PICTURE_PX = 3840
 LOOK_PERIOD_S = 0.1
 MASK_PERIOD_S = 0.2

@@ -15,8 +15,9 @@ from followspot.vision.records import FrameInfo, Hint
 PERSON_PX = 80
 TARGET_PX = 112
 """The target's height sets the robot's range, so it is worth more pixels."""
-MOST_ENLARGEMENT = 2.0
-MARGIN = 0.1
+MOST_ENLARGEMENT = 1.3
+"""More than this adds no detail, and makes specks look like people."""
+MARGIN = 0.15
 """Around a person, as a share of their size."""
 MOST_MARGIN = 0.6
 SWEEP_PX = 288**2
