@@ -5,6 +5,7 @@ import pytest
 
 from followspot import SourceError
 from followspot.segmentation.sources import open_source
+from followspot.segmentation.sources.clock import StreamClock
 from followspot.vision.records import Origin
 from support.commands import eventually
 from support.servers import Camera
@@ -58,3 +59,10 @@ def test_a_camera_that_never_sends_is_an_error_once_the_duration_is_up():
         pytest.raises(SourceError, match="gave no frame"),
     ):
         source.read()
+
+
+def test_frames_that_the_network_held_up_are_known_to_be_old():
+    clock = StreamClock()
+    for frame in range(3000):  # the camera's clock runs a little slow
+        assert clock.captured_s(frame / 30, 50 + frame / 29.99) == pytest.approx(50 + frame / 29.99)
+    assert clock.captured_s(100, 153) == pytest.approx(150, abs=0.1)

@@ -22,7 +22,7 @@ class Child:
         self.name, self._process = name, process
         self.status: dict[str, Any] = {"unready": "starting"}
         self.peak_memory_bytes = 0
-        self._last_words = ""
+        self._last_words, self._stopping = "", False
         self.ended: asyncio.Future[Any]
 
     @classmethod
@@ -53,7 +53,8 @@ class Child:
                 return f"the {self.name} service was killed: {signal.strsignal(-code)}"
         return self._last_words or f"the {self.name} service failed"
 
-    def send(self, signal_number: int) -> None:
+    def stop(self, signal_number: int) -> None:
+        self._stopping = True
         if self._process.returncode is None:
             with suppress(ProcessLookupError):
                 os.kill(self._process.pid, signal_number)
@@ -73,7 +74,7 @@ class Child:
             line = raw.decode(errors="replace").rstrip()
             if line.startswith(PREFIX) and not line.startswith(f"{PREFIX}warning"):
                 self._last_words = line.removeprefix(PREFIX)
-            else:
+            elif not self._stopping:  # each then complains of losing the others
                 warn(line)
 
 

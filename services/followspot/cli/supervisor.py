@@ -83,9 +83,8 @@ def _gather(children: list[Child], outputs: Outputs) -> dict[str, Any]:
 
 async def _stop(children: list[Child]) -> None:
     for child in children:
-        child.send(signal.SIGTERM)
-        child.send(signal.SIGCONT)
+        child.stop(signal.SIGTERM)
     await asyncio.wait([child.ended for child in children], timeout=GRACE_S)
     for child in children:
-        child.send(signal.SIGKILL)
+        child.stop(signal.SIGKILL)
     await asyncio.wait([child.ended for child in children])

@@ -54,7 +54,7 @@ class ControlService(Service):
         self.monitor.gauge("armed", "1 while the wheels may turn", lambda: self._safety.armed)
         self._link: Link | None = None
         self._uncommanded: Report | None = None
-        self._stops = 0
+        self._requests, self._user_stopped = 0, False
 
     async def work(self) -> None:
         await first_of(self._drive(), self._subscribe())
@@ -76,6 +76,7 @@ class ControlService(Service):
         @app.post("/v1/arm", responses={409: {"description": "Not armed; `detail` says why"}})
         async def arm() -> RobotState:
             """Choose a target afresh by the `follow` setting, and let the wheels turn."""
+            self._user_stopped = False
             if refusal := await self._arm():
                 raise HTTPException(409, refusal)
             return self._state()
@@ -83,7 +84,8 @@ class ControlService(Service):
         @app.post("/v1/stop")
         async def stop() -> RobotState:
             """Brake and disarm."""
-            self._stops += 1
+            self._requests += 1
+            self._user_stopped = True
             self._safety.disarm()
             return self._state()
 
@@ -103,9 +105,9 @@ class ControlService(Service):
         if refusal := self.unready() or self._controller.hindrance(time.monotonic()):
             return refusal
         self._safety.disarm()
-        self._stops += 1
-        stops, epoch = self._stops, await self._follow(self._settings.follow)
-        if stops != self._stops:
+        self._requests += 1
+        request, epoch = self._requests, await self._follow(self._settings.follow)
+        if request != self._requests:
             return "a later request overtook this one"
         if epoch is None:
             return "detection is not answering"

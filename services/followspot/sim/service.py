@@ -29,6 +29,7 @@ class SimulatedControlService(ControlService, simulator_pb2_grpc.SimulatorServic
         super().__init__(settings, self._robot.path)
         self._walk_started_s: float | None = None
         self._squared_error_m2, self._samples = 0.0, 0
+        self._had_target = False
 
     async def work(self) -> None:
         with closing(self._robot):
@@ -64,14 +65,12 @@ class SimulatedControlService(ControlService, simulator_pb2_grpc.SimulatorServic
         in_room = report.origin is Origin.SIMULATOR
         if in_room and not self._walk_started_s:
             self._walk_started_s = time.monotonic()
-        state = self._safety.state
-        if state is State.FAULT or (state is State.DISARMED and not self._stops):
-            if not self._controller.hindrance(time.monotonic()):
-                self._controller.arm(report.epoch, time.monotonic())
-        elif (
-            in_room
-            and state is State.WAITING
-            and report.result.target is None
-            and report.result.people
-        ):
-            await self._arm()  # the walker is back
+        if not self._safety.armed:
+            now_s = time.monotonic()
+            if not (self._user_stopped or self._controller.hindrance(now_s)):
+                self._controller.arm(report.epoch, now_s)
+        elif report.result.target is not None:
+            self._had_target = True
+        elif in_room and self._had_target and self._safety.state is State.WAITING:
+            self._had_target = False
+            await self._arm()  # choose again, so that the walker is followed when they are back

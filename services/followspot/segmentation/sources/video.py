@@ -2,6 +2,7 @@
 
 import functools
 import math
+import time
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -13,6 +14,7 @@ from av.video.reformatter import VideoReformatter
 
 from followspot.errors import SourceError
 from followspot.segmentation.sources.base import Capture, check_size
+from followspot.segmentation.sources.clock import StreamClock
 from followspot.segmentation.sources.feed import StalledError
 from followspot.vision.arrays import Image
 from followspot.vision.records import Origin
@@ -71,6 +73,8 @@ class Video:
         origin = Origin.VIDEO if self._recorded else Origin.CAMERA
         period_s = 1 / float(self._stream.guessed_rate or 25)
         time_s, previous_s = -period_s, math.nan
+        # RTSP alone carries the camera's own times; FFmpeg makes up those of MJPEG.
+        clock = StreamClock() if self._container.format.name == "rtsp" else None
         with _explained(self._name, "is cut off or damaged"):
             for frame in self._frames():
                 # Raw streams have no times, and joined ones jump back.
@@ -81,7 +85,9 @@ class Video:
                 size = (frame.width, frame.height)
                 width, height = size[::-1] if frame.rotation % 180 == 90 else size
                 image = functools.cache(functools.partial(self._upright, frame, turn))
-                yield Capture(origin, width, height, image, round(time_s, 9))
+                now_s = time.monotonic()
+                captured_s = clock.captured_s(time_s, now_s) if clock else now_s
+                yield Capture(origin, width, height, image, round(time_s, 9), None, captured_s)
         if time_s < 0:
             raise SourceError(f"{self._name}: holds no frames")
 
