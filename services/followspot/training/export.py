@@ -22,12 +22,13 @@ from followspot.runtime.settings import VisionSettings
 from followspot.segmentation.enet import ENet as ENetInterpreter
 from followspot.segmentation.runtimes import BUILT_IN_SIGNATURE
 from followspot.sinks.staging import explained
+from followspot.training import wide_stem
 from followspot.training.crops import Cropper
 from followspot.training.enet import INPUT_SIZE, ENet
 from followspot.training.objectives import DetectorObjective
 from followspot.training.scores import fit_probabilities
 from followspot.training.train import LONGEST_PX, ModelKind, load_model
-from followspot.training.yolo import Yolo
+from followspot.training.yolo import MEAN, SPREAD, Prediction, Yolo
 from followspot.vision.arrays import Image
 from followspot.vision.boxes import iou
 
@@ -77,9 +78,15 @@ class _Boxes(nn.Module):
     def __init__(self, model: Yolo, slope: float, offset: float) -> None:
         super().__init__()
         self.model, self._slope, self._offset = model, slope, offset
+        self.stem = wide_stem.WideStem(model)
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        predicted = self.model(image.permute(0, 3, 1, 2).float())
+        return self._scored(self.model.after_stem(self.stem(image)))
+
+    def as_trained(self, image: Tensor) -> tuple[Tensor, Tensor]:
+        return self._scored(self.model(image.permute(0, 3, 1, 2).float()))
+
+    def _scored(self, predicted: Prediction) -> tuple[Tensor, Tensor]:
         return predicted.xyxy[0], (predicted.logits[0] * self._slope + self._offset).sigmoid()
 
 
@@ -111,7 +118,8 @@ def _detector(
     for part in (graph, *graph.node, *graph.value_info, *graph.input, *graph.output):
         part.ClearField("metadata_props")  # stack traces, with this machine's paths
     onnx.save(exported, exact)
-    last_conv = max(i for i, node in enumerate(graph.node) if node.op_type == "Conv")
+    convs = [i for i, node in enumerate(graph.node) if node.op_type == "Conv"]
+    as_bytes = {"scale": np.array(1 / SPREAD, np.float32), "zero_point": np.array(MEAN, np.uint8)}
     quantization.quantize_static(
         exact,
         int8,
@@ -121,12 +129,18 @@ def _detector(
         activation_type=quantization.QuantType.QUInt8,
         nodes_to_quantize=[
             node.name
-            for node in graph.node[: last_conv + 1]
-            if node.op_type in ("Conv", "Add", "Relu", "Resize")
+            for node in graph.node[convs[0] : convs[-1] + 1]
+            if node.op_type in ("Conv", "Add", "Relu", "Resize", "Reshape", "Transpose")
         ],
         # The mean of each crop's extremes, so that one outlier does not coarsen a whole layer.
-        extra_options={"CalibMovingAverage": True},
+        extra_options={
+            "CalibMovingAverage": True,
+            "TensorQuantOverrides": {wide_stem.normalised_input(graph): [as_bytes]},
+        },
     )
+    quantised = onnx.load(int8)
+    wide_stem.drop_normalisation(quantised.graph)
+    onnx.save(quantised, int8)
     return {path.name: _boxes_agreement(reference, path, checks) for path in (exact, int8)}
 
 
@@ -134,7 +148,9 @@ def _boxes_agreement(reference: _Boxes, path: Path, pictures: Sequence[Image]) -
     """At PyTorch's best cell in each picture: the export's IoU, less its error in score."""
     session, agreements = YoloSession(VisionSettings(detector=str(path))), []
     for picture in pictures:
-        true_xyxy, true_scores = (t.numpy() for t in reference(torch.from_numpy(picture[None])))
+        true_xyxy, true_scores = (
+            t.numpy() for t in reference.as_trained(torch.from_numpy(picture[None]))
+        )
         best, (xyxy, scores) = true_scores.argmax(), session.find(picture)
         overlap = iou(true_xyxy[best, None], xyxy[best, None])[0, 0]
         agreements.append(overlap - abs(scores[best] - true_scores[best]))

@@ -14,6 +14,7 @@ from followspot.vision.tensors import padded
 BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
 STRIDES = (8, 16, 32)
 WIDTH = 64
+MEAN, SPREAD = 114, 58
 
 
 class Prediction(NamedTuple):
@@ -63,9 +64,9 @@ class Yolo(nn.Module):
         self.stem.eval()
         return self
 
-    def maps(self, image: Tensor) -> tuple[list[Tensor], list[Tensor]]:
+    def _maps(self, features: Tensor) -> tuple[list[Tensor], list[Tensor]]:
         """Return each stride's head output, and the pyramid's and towers' features."""
-        features, pyramid = self.stem((image - 114) / 58), []
+        pyramid = []
         for stage, lateral in zip(self.stages, self.lateral, strict=True):
             features = stage(features)
             pyramid.append(lateral(features))
@@ -78,7 +79,10 @@ class Yolo(nn.Module):
         return [head(top) for head, top in zip(self.heads, towers, strict=True)], pyramid + towers
 
     def forward(self, image: Tensor) -> Prediction:
-        outputs, features = self.maps(image)
+        return self.after_stem(self.stem((image - MEAN) / SPREAD))
+
+    def after_stem(self, stem_features: Tensor) -> Prediction:
+        outputs, features = self._maps(stem_features)
         cells = torch.cat([_cells(*pair) for pair in zip(outputs, STRIDES, strict=True)])
         centres, strides = cells[:, :2], cells[:, 2:]
         rows = torch.cat([output.flatten(2) for output in outputs], dim=2).transpose(1, 2).float()
