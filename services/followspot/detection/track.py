@@ -8,25 +8,27 @@ from followspot.vision.results import Box
 
 # Noise, in units of the person's size, so that near and far people behave alike.
 MEASUREMENT_NOISE = 0.025
-ACCELERATION_NOISE = 0.5
+ACCELERATION_NOISE = 0.6
 FIRST_SPEED_NOISE = 0.7
 
-SIZE_LAG_S = 0.05
 SCORE_LAG_S = 0.3
 LONGEST_STEP_S = 0.15
 """One look is one piece of evidence, however long ago the last one was."""
 
 
 class Track:
-    """A constant-velocity Kalman filter on the box's centre."""
+    """The last box detected, moved on at the velocity that a Kalman filter gives its centre.
+
+    The box itself is never smoothed. It would lag whenever the camera turns, and control, which
+    allows for its own turning, would read that as the person's motion and weave.
+    """
 
     def __init__(self, box: Box, score: float, time_s: float) -> None:
         self.id: int | None = None
         """Given when they are first reported."""
-        self.score = score
+        self.score, self._box = score, box
         self.first_s = self.seen_s = self.looked_s = time_s
-        self._x, self._y, self._width, self._height = _centre_and_sides(box)
-        self._vx = self._vy = 0.0
+        self._centre, self._velocity = _centre(box), 0j
         self._covariance = Covariance(MEASUREMENT_NOISE**2, 0, FIRST_SPEED_NOISE**2)
 
     @property
@@ -35,32 +37,26 @@ class Track:
         return self.looked_s > self.seen_s
 
     def box_at(self, time_s: float) -> Box:
-        elapsed_s = time_s - self.seen_s
-        x, y = self._x + self._vx * elapsed_s, self._y + self._vy * elapsed_s
-        return x - self._width / 2, y - self._height / 2, x + self._width / 2, y + self._height / 2
+        (x1, y1, x2, y2), shift = self._box, self._velocity * (time_s - self.seen_s)
+        return x1 + shift.real, y1 + shift.imag, x2 + shift.real, y2 + shift.imag
 
     def doubt_px(self, time_s: float) -> float:
         """The standard deviation of the predicted centre."""
-        return math.sqrt(self._predicted_covariance(time_s).position) * max(
-            self._width, self._height
-        )
+        return math.sqrt(self._predicted_covariance(time_s).position) * self._size_px
 
     def hint(self, *, urgent: bool) -> Hint:
-        doubt_px_s = math.sqrt(self._covariance.speed) * max(self._width, self._height)
-        return Hint(self.seen_s, self.box_at(self.seen_s), (self._vx, self._vy), doubt_px_s, urgent)
+        velocity = (self._velocity.real, self._velocity.imag)
+        doubt_px_s = math.sqrt(self._covariance.speed) * self._size_px
+        return Hint(self.seen_s, self._box, velocity, doubt_px_s, urgent)
 
     def see(self, box: Box, time_s: float) -> None:
-        elapsed_s = time_s - self.seen_s
         predicted = self._predicted_covariance(time_s)
         self._covariance, gain, speed_gain = predicted.corrected(MEASUREMENT_NOISE)
-        x, y, width, height = _centre_and_sides(box)
-        error_x, error_y = x - self._x - self._vx * elapsed_s, y - self._y - self._vy * elapsed_s
-        self._x, self._y = x - (1 - gain) * error_x, y - (1 - gain) * error_y
-        self._vx, self._vy = self._vx + speed_gain * error_x, self._vy + speed_gain * error_y
-        weight = 1 - math.exp(-elapsed_s / SIZE_LAG_S)
-        self._width += weight * (width - self._width)
-        self._height += weight * (height - self._height)
-        self.seen_s = time_s
+        self._centre += self._velocity * (time_s - self.seen_s)
+        error = _centre(box) - self._centre
+        self._centre += gain * error
+        self._velocity += speed_gain * error
+        self._box, self.seen_s = box, time_s
 
     def weigh(self, score: float, time_s: float) -> None:
         """Take one look's evidence that this is a person; a miss is a score of 0."""
@@ -70,10 +66,15 @@ class Track:
         self.score += weight * (score - self.score)
         self.looked_s = time_s
 
+    @property
+    def _size_px(self) -> float:
+        x1, y1, x2, y2 = self._box
+        return max(x2 - x1, y2 - y1)
+
     def _predicted_covariance(self, time_s: float) -> Covariance:
         return self._covariance.after(time_s - self.seen_s, ACCELERATION_NOISE)
 
 
-def _centre_and_sides(box: Box) -> Box:
+def _centre(box: Box) -> complex:
     x1, y1, x2, y2 = box
-    return (x1 + x2) / 2, (y1 + y2) / 2, x2 - x1, y2 - y1
+    return complex(x1 + x2, y1 + y2) / 2

@@ -90,8 +90,9 @@ class Segmenter:
 
     def _look_around(self, info: FrameInfo, image: Image, hints: tuple[Hint, ...]) -> Packet:
         now_s, thumbnail = info.time_s, motion.thumbnail(image)
-        new_scene = self._size != (info.width, info.height) or motion.is_new_scene(
-            self._look.thumbnail, thumbnail
+        # A live camera has no cuts; what looks like one is a fast turn, or someone passing close.
+        new_scene = self._size != (info.width, info.height) or (
+            not info.origin.live and motion.is_new_scene(self._look.thumbnail, thumbnail)
         )
         self._size = (info.width, info.height)
         self._look.done(now_s, thumbnail)
