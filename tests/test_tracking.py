@@ -97,3 +97,43 @@ def test_a_whole_box_beats_a_more_confident_part():
     kept = one_for_each_person(found)
     assert kept.scores.tolist() == [0.6, 0.7]
     assert kept.xyxy[0] == pytest.approx((0.4, 0, 40.4, 100), abs=0.1)
+
+
+RED, BLUE = (30, 30, 200), (200, 60, 30)
+
+
+def show_dressed(script, time_s, *people):
+    """Each person is a row and a colour; later ones stand in front."""
+    image = np.zeros((480, 640, 3), np.uint8)
+    for (x1, y1, x2, y2, _), colour in people:
+        image[int(y1) : int(y2), int(x1) : int(x2)] = colour
+    return script.show(time_s, *(row for row, _ in people), regions=(Region(WHOLE.xyxy, image),))
+
+
+def test_passer_by():
+    """A more confident stranger stops exactly where the target was, then walks on."""
+    script, target = Script("330,200"), (person(300, score=0.7), RED)
+    for step in range(70):
+        x = np.interp(step, (0, 15, 40, 55), (100, 300, 300, 500))
+        visible = [target] if abs(x - 300) > 30 else []
+        result = show_dressed(script, step / 10, *visible, (person(x, score=0.99), BLUE))
+        followed = [each for each in result.people if each.id == result.target]
+        assert visible or not any(each.unseen_s == 0 for each in followed)
+        assert all(abs(each.box[0] - 300) < 5 for each in followed)
+    assert result.target == 1
+
+
+@pytest.mark.parametrize(
+    ("newcomers", "after_s", "taken_back"),
+    [([RED], 2, True), ([BLUE], 2, False), ([RED, RED], 2, False), ([RED], 6, False)],
+)
+def test_only_the_same_person_is_taken_back(newcomers, after_s, taken_back):
+    script = Script("nearest")
+    for step in range(5):
+        show_dressed(script, step / 10, (person(20), RED))
+    script.show(0.5)
+    for step in range(10):
+        people = [(person(300 + 150 * i), colour) for i, colour in enumerate(newcomers)]
+        result = show_dressed(script, after_s + step / 10, *people)
+    assert len(result.people) == len(newcomers)
+    assert result.target == (1 if taken_back else None)

@@ -14,7 +14,7 @@ from followspot.segmentation.segmenter import Segmenter
 from followspot.segmentation.sources import open_source
 from followspot.segmentation.sources.arrays import open_arrays
 from followspot.vision.arrays import Image
-from followspot.vision.follow import parse_follow
+from followspot.vision.follow import FollowRule, parse_follow
 from followspot.vision.records import Frame, Needs, Packet
 from followspot.vision.results import Result
 
@@ -23,15 +23,12 @@ class Pipeline:
     """The objects that the services run, with a call in place of gRPC."""
 
     def __init__(self, settings: VisionSettings, *, with_pictures: bool = False) -> None:
-        self._enet, self._yolo = ENet(settings), Yolo(settings)
-        self._settings, self._needs = settings, Needs(with_pictures, self._yolo.fixed_size)
-        self.restart()
+        yolo = Yolo(settings)
+        self._segmenter = Segmenter(ENet(settings), Needs(with_pictures, yolo.fixed_size))
+        self._detector = Detector(yolo, settings, parse_follow(settings.follow))
 
-    def restart(self) -> None:
-        """Forget everything but the models, for a new source."""
-        self._segmenter = Segmenter(self._enet, self._needs)
-        rule = parse_follow(self._settings.follow)
-        self._detector = Detector(self._yolo, self._settings, rule)
+    def follow(self, rule: FollowRule | None) -> None:
+        self._detector.follow(rule, epoch=0)
 
     def process(self, frame: Frame) -> tuple[Packet, Result]:
         packet = self._segmenter.process(frame)

@@ -1,6 +1,7 @@
 """`followspot train`, `export`, `eval` and `anchors`."""
 
 import json
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -71,6 +72,7 @@ def export(
     with _training_extra():
         from followspot.training.export import export
 
+    logging.disable(logging.WARNING)  # the converters' advice is for whoever wrote the export
     for name, agreement in export(kind, trained, data, folder).items():
         print(f"Wrote {folder / name}, which agrees with PyTorch to {agreement:.3f}")
 

@@ -42,7 +42,7 @@ class Detector:
             self._start_afresh()
             choice = Choice(choice.rule, choice.epoch)
         if packet.regions:
-            self._look(packet)
+            self._look(packet, choice)
         people, unreported = self._people(info)
         target = choice.target_among(people)
         time_s = round(info.time_s, 6)
@@ -54,7 +54,7 @@ class Detector:
         self._tracker = Tracker(min(self._min_score, LIKELY_SCORE))
         self._ids = itertools.count(1)
 
-    def _look(self, packet: Packet) -> None:
+    def _look(self, packet: Packet, choice: Choice) -> None:
         canvas = Canvas(packet.regions)
         xyxy, scores = self._yolo.find(canvas.image)
         kept = scores >= min(self._min_score, WEAK_SCORE)
@@ -63,7 +63,7 @@ class Detector:
         )
         if packet.new_scene:
             self._tracker.tracks.clear()
-        self._tracker.update(found, canvas.windows, packet.info)
+        choice.track(self._tracker, found, canvas.windows, packet)
 
     def _people(self, info: FrameInfo) -> tuple[tuple[Person, ...], tuple[Person, ...]]:
         """Return those who score enough to be reported, and the likely ones who do not."""

@@ -1,5 +1,7 @@
 """Joins each frame's sightings to the people already known."""
 
+from collections.abc import Mapping
+
 import lap
 import numpy as np
 
@@ -22,8 +24,13 @@ class Tracker:
         self.tracks: list[Track] = []
         self._birth_score = birth_score
 
-    def update(self, found: Sightings, windows: Boxes, info: FrameInfo) -> None:
-        """Take what was `found` by looking through `windows`."""
+    def update(
+        self, found: Sightings, windows: Boxes, info: FrameInfo, barred: Mapping[Track, Vector] = {}
+    ) -> dict[Track, int]:
+        """Take what was `found` through `windows`; return the sighting that each track matched.
+
+        `barred` marks the sightings that a track must not take.
+        """
         now_s = info.time_s
         # A slow source must not lose everyone just because its frames are far apart.
         self.tracks = [
@@ -33,7 +40,7 @@ class Tracker:
         ]
         expected = np.array([track.box_at(now_s) for track in self.tracks]).reshape(-1, 4)
         expected = clipped(expected, info.width, info.height)
-        matches = self._match(expected, found, now_s)
+        matches = self._match(expected, found, barred, now_s)
         looked_at = share_inside(expected, windows).max(axis=1) > 0.95
         boxes, scores = found.xyxy.tolist(), found.scores.tolist()
         for track, match, looked in zip(self.tracks, matches.tolist(), looked_at, strict=True):
@@ -41,6 +48,8 @@ class Tracker:
                 track.see(boxes[match], now_s)
             if match >= 0 or looked:
                 track.weigh(scores[match] if match >= 0 else 0, now_s)
+
+        seen = {track: i for track, i in zip(self.tracks, matches.tolist(), strict=True) if i >= 0}
 
         # A sweep shows distant people too small to be sure of; any faint one earns a closer look.
         swept = areas(windows).max() == info.width * info.height
@@ -52,12 +61,15 @@ class Tracker:
         for i in new.nonzero()[0].tolist():
             # A part has no score until a wider look, which its hint brings about, finds the whole.
             self.tracks.append(Track(boxes[i], 0.0 if found.cut[i] else scores[i], now_s))
+        return seen
 
     def _is_promising(self, track: Track) -> bool:
         unchecked = track.looked_s == track.first_s
         return unchecked or (not track.missed and track.score >= self._birth_score)
 
-    def _match(self, expected: Boxes, found: Sightings, now_s: float) -> Vector:
+    def _match(
+        self, expected: Boxes, found: Sightings, barred: Mapping[Track, Vector], now_s: float
+    ) -> Vector:
         """Return each track's sighting, or -1. Likely sightings choose first (as in ByteTrack)."""
         if not (len(expected) and len(found.xyxy)):
             return np.full(len(expected), -1)
@@ -72,6 +84,9 @@ class Tracker:
             overlap[row] = np.maximum(overlap[row], 0.8 * iou(wide[:1], wide[1:])[0])
         growth = sizes(found.xyxy) / size[:, None]
         overlap *= (growth < MOST_GROWTH) & (growth > 1 / MOST_GROWTH) & ~found.cut
+        for row, track in enumerate(self.tracks):
+            if track in barred:
+                overlap[row, barred[track]] = 0
         likely = found.scores >= LIKELY_SCORE
         first = _assign((overlap - 0.1 * missed[:, None]) * likely, LEAST_OVERLAP)
         second = _assign(overlap * ~likely * ((first < 0) & ~missed)[:, None], LEAST_WEAK_OVERLAP)
