@@ -174,3 +174,12 @@ def test_an_output_that_is_a_link_stays_one(clip, tmp_path):
     followspot("detect", clip, "--out", link, check=True)
     assert link.is_symlink()
     assert len(lines(real)) == 60
+
+
+@both
+def test_a_failed_run_leaves_an_empty_output_empty(command, tmp_path):
+    whole = write_video(source := tmp_path / "input.mkv", noise(150)).read_bytes()
+    source.write_bytes(whole[: len(whole) // 2])
+    (out := tmp_path / "people.jsonl").touch()
+    assert "cut off" in complaint(followspot(command, source, "--out", out))
+    assert out.read_text() == ""

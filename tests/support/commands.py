@@ -17,7 +17,7 @@ PATIENCE_S = 60
 
 
 def followspot(*args, **options):
-    if args[0] == "run" and "--port" not in args:
+    if args[0] in ("run", "bench") and "--port" not in args:
         args += ("--port", free_ports())
     command = [*COMMAND, *map(str, args)]
     return subprocess.run(command, capture_output=True, text=True, timeout=180, **options)

@@ -7,6 +7,7 @@ import signal
 from contextlib import suppress
 
 import psutil
+from prometheus_client import generate_latest
 
 from followspot.runtime.service import Service, first_of, serve
 
@@ -31,7 +32,7 @@ async def _host(service: Service, base_port: int, supervised: bool) -> None:
     try:
         await first_of(*jobs, _report_often(service))
     finally:
-        _report(service)
+        _report(service, metrics=generate_latest(service.monitor.registry).decode())
 
 
 async def _report_often(service: Service) -> None:
@@ -40,8 +41,8 @@ async def _report_often(service: Service) -> None:
         await asyncio.sleep(STATUS_PERIOD_S)
 
 
-def _report(service: Service) -> None:
+def _report(service: Service, **more: str) -> None:
     memory = psutil.Process().memory_info().rss
-    status = {"unready": service.unready(), "memory_bytes": memory, **service.status()}
+    status = {"unready": service.unready(), "memory_bytes": memory, **service.status(), **more}
     with suppress(OSError):  # the supervisor is away; the service must not wait for it
         os.write(0, f"{json.dumps(status)}\n".encode())

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import typer
 
-from followspot.cli import options, simulate, training, workshop
+from followspot.cli import bench, options, simulate, training, workshop
 from followspot.errors import FollowspotError
 
 if TYPE_CHECKING:
@@ -142,6 +142,7 @@ def control(
     host(service, settings.port, supervised=supervised)
 
 
+app.command()(bench.bench)
 app.command(rich_help_panel="The robot")(simulate.sim)
 app.command(rich_help_panel="The robot")(workshop.doctor)
 app.command(rich_help_panel="The robot")(workshop.tune)

@@ -18,9 +18,8 @@ GRACE_S = 1.5
 
 
 def supervise(settings: Settings) -> None:
-    _check(settings)
     with Outputs(settings) as outputs, Display(settings) as display:
-        status = asyncio.run(_supervise(settings, outputs, display))
+        status = asyncio.run(run_services(settings, outputs, display))
     display.summarise(status)
 
 
@@ -38,7 +37,9 @@ def _check(settings: Settings) -> None:
             listen(port).close()
 
 
-async def _supervise(settings: Settings, outputs: Outputs, display: Display) -> dict[str, Any]:
+async def run_services(settings: Settings, outputs: Outputs, display: Display) -> dict[str, Any]:
+    """Return the services' last status."""
+    _check(settings)
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     for signal_number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         loop.add_signal_handler(signal_number, stop.set)
@@ -76,6 +77,7 @@ def _gather(children: list[Child], outputs: Outputs) -> dict[str, Any]:
     status = {key: value for child in children for key, value in child.status.items()}
     status["unready"] = next(filter(None, (child.status["unready"] for child in children)), None)
     status["memory_bytes"] = {child.name: child.peak_memory_bytes for child in children}
+    status["metrics"] = {child.name: child.status.get("metrics", "") for child in children}
     if status.get("frames"):
         outputs.note_frame(live=status["live"])
     return status

@@ -155,7 +155,7 @@ class ControlService(Service):
                 with self._control.timed():
                     port.write(self._controller.command(now_s))
                 if self._uncommanded:
-                    self.monitor.frame_age.observe(time.monotonic() - self._uncommanded.captured_s)
+                    self.monitor.frame_done(self._uncommanded.captured_s)
                     self._uncommanded = None
         except asyncio.CancelledError:
             self._safety.disarm()

@@ -38,6 +38,7 @@ class DetectionService(Service, detection_pb2_grpc.DetectionServicer):
         self._subscribers, self._tally = Subscribers(), Tally()
         self.monitor.gauge("subscribers", "Clients receiving results", self._subscribers.__len__)
         self.monitor.gauge("people", "People in the latest frame", lambda: self._tally.people_now)
+        self._received = self.monitor.counter("received_bytes", "Of frame messages")
         self._worker = ThreadPoolExecutor(1)
         self._yolo: Yolo | None = None
         self._detector: Detector | None = None
@@ -83,6 +84,7 @@ class DetectionService(Service, detection_pb2_grpc.DetectionServicer):
         try:
             yield encode_needs(Needs(self._writers.wants_pictures, self._yolo.fixed_size))
             async for frame in frames:
+                self._received.inc(frame.ByteSize())
                 try:
                     packet = decode_packet(frame)
                 except ValueError as error:
@@ -139,7 +141,7 @@ class DetectionService(Service, detection_pb2_grpc.DetectionServicer):
         loop.call_soon_threadsafe(
             lambda: self.monitor.dropped.inc(self._subscribers.publish(report))
         )
-        self.monitor.frame_age.observe(time.monotonic() - report.captured_s)
+        self.monitor.frame_done(report.captured_s)
         with self._write.timed():
             self._writers.write(packet, report.result)
         self._outputs.note_frame(live=report.origin.live)

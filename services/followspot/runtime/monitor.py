@@ -9,6 +9,7 @@ import psutil
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Info
 
 BUCKETS_S = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 1, 2.5)
+AGE_BUCKETS_S = tuple(round(0.0005 * 1.25**step, 5) for step in range(40))
 RATE_WINDOW_S = 2.0
 
 
@@ -46,20 +47,29 @@ class Monitor:
             registry=registry,
         )
         self._fps = Gauge("followspot_fps", "Recent runs a second", ["stage"], registry=registry)
-        self.frame_age = Histogram(
+        self._frame_age = Histogram(
             "followspot_frame_age_seconds",
             "Time from capture until this service has done with the frame",
-            buckets=BUCKETS_S,
+            buckets=AGE_BUCKETS_S,
             registry=registry,
         )
-        self.dropped = Counter(
-            "followspot_dropped_frames",
-            "Frames or results let go for newer ones",
-            registry=registry,
-        )
+        self.dropped = self.counter("dropped_frames", "Frames or results let go for newer ones")
         process = psutil.Process()
         self.gauge("resident_memory_bytes", "Resident memory", lambda: process.memory_info().rss)
-        self.gauge("cpu_seconds", "Processor time used so far", time.process_time)
+        self._start_up_cpu_s: float | None = None
+        self.gauge(
+            "working_cpu_seconds", "Processor time since the first frame", self._working_cpu_s
+        )
+
+    def frame_done(self, captured_s: float) -> None:
+        self._frame_age.observe(time.monotonic() - captured_s)
+        self._start_up_cpu_s = self._start_up_cpu_s or time.process_time()
+
+    def _working_cpu_s(self) -> float:
+        return time.process_time() - self._start_up_cpu_s if self._start_up_cpu_s else 0
+
+    def counter(self, name: str, meaning: str) -> Counter:
+        return Counter(f"followspot_{name}", meaning, registry=self.registry)
 
     def stage(self, name: str) -> Stage:
         stage = Stage(self._seconds.labels(name))

@@ -81,7 +81,7 @@ class SegmentationService(Service):
         def take(advice: Advice, info: FrameInfo, round_trip_s: float) -> None:
             segmenter.advise(advice)
             self._round_trip.record(round_trip_s)
-            self.monitor.frame_age.observe(time.monotonic() - info.captured_s)
+            self.monitor.frame_done(info.captured_s)
 
         await first_of(self._send_all(uplink, segmenter, source), uplink.receive(take))
 

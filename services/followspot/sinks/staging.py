@@ -24,7 +24,7 @@ class StagedFile:
 
     def __init__(self, destination: Path) -> None:
         self.destination = self.path = destination
-        self._created = False
+        self._created = self._was_empty = False
         with explained(destination):
             try:
                 earlier = destination.stat()
@@ -36,7 +36,10 @@ class StagedFile:
                 return
             destination.open("ab").close()  # refuses a folder or a read-only file
             # A shell that redirects /dev/stdout to a file has already decided that file's fate.
-            if stat.S_ISREG(earlier.st_mode) and earlier.st_size and not _is_stdout(earlier):
+            if not stat.S_ISREG(earlier.st_mode) or _is_stdout(earlier):
+                return
+            self._was_empty = not earlier.st_size
+            if earlier.st_size:
                 self.destination = real = destination.resolve()
                 self.path = real.with_suffix(f".partial-{os.getpid()}{real.suffix}")
                 self.path.touch(stat.S_IMODE(earlier.st_mode), exist_ok=False)
@@ -47,13 +50,15 @@ class StagedFile:
         with explained(self.destination):
             if self.path != self.destination:
                 self.path = self.path.replace(self.destination)
-        self._created = False
+        self._created = self._was_empty = False
 
     def discard(self) -> None:
         """Remove what was written, unless it has been kept."""
-        if self._created:
-            with suppress(OSError):
+        with suppress(OSError):
+            if self._created:
                 self.path.resolve().unlink()
+            elif self._was_empty:
+                os.truncate(self.path, 0)
 
 
 @contextmanager

@@ -27,6 +27,7 @@ class Tally:
         elapsed_s = self._last_s - self._first_s
         return {
             "frames": self._frames,
+            "first_s": self._first_s,
             "fps": (self._frames - 1) / elapsed_s if elapsed_s > 0 else 0.0,
             "people": self.people_now,
             "most_people": self._most_people,

@@ -1,0 +1,101 @@
+"""`followspot bench`."""
+
+import json
+import os
+import platform
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from followspot.cli import options
+from followspot.errors import SettingsError
+from followspot.runtime.addresses import without_secrets
+
+LIVE_DURATION_S = 20.0
+Address = Annotated[
+    str | None,
+    Option(
+        metavar="HOST:PORT",
+        help="Its HTTP address.",
+        rich_help_panel="Services that are already running",
+    ),
+]
+
+
+def bench(
+    source: options.SourceOrRoom = None,
+    labels: Annotated[
+        Path | None, Option(help="The video's MOTChallenge labels.", show_default="VIDEO.gt.txt")
+    ] = None,
+    report: Annotated[Path, Option(metavar="NAME", help="Write NAME.json and NAME.html.")] = Path(
+        "bench"
+    ),
+    duration: options.Duration = None,
+    follow: options.Follow = None,
+    min_score: options.MinScore = None,
+    detector: options.Detector = None,
+    segmenter: options.Segmenter = None,
+    provider: options.Provider = None,
+    threads: options.Threads = None,
+    port: options.Port = None,
+    config: options.Config = None,
+    segmentation: Address = None,
+    detection: Address = None,
+    control: Address = None,
+) -> None:
+    """Measure speed, latency, memory, power and accuracy. The robot is always simulated."""
+    import asyncio
+    import tempfile
+
+    from followspot.bench.report import page, rows
+    from followspot.cli.observing import observe_own, observe_running
+    from followspot.labels.mot import read_mot
+    from followspot.runtime.config import load_settings
+    from followspot.sinks.staging import replacing
+
+    models = {
+        "detector": detector,
+        "segmenter": segmenter,
+        "provider": provider,
+        "threads": threads,
+    }
+    flags = {"source": source, "duration": duration, "follow": follow, "min_score": min_score}
+    settings = load_settings(config, models | flags | {"port": port}, {"follow": "nearest"})
+    given = {"segmentation": segmentation, "detection": detection, "control": control}
+    running = {name: address for name, address in given.items() if address}
+    clip = Path(settings.source) if settings.source and not running else None
+    on_disk = bool(clip and clip.exists() and not clip.is_char_device())
+    if running and (source or not detection):
+        raise SettingsError("to measure running services, give --detection and no SOURCE")
+    if labels and not on_disk:
+        raise SettingsError("--labels needs a video file as the SOURCE")
+    if clip and clip.is_file() and clip.with_suffix(".gt.txt").exists():
+        labels = labels or clip.with_suffix(".gt.txt")
+    truths = read_mot(labels) if labels else None
+    duration_s = settings.duration or (None if on_disk else LIVE_DURATION_S)
+
+    with (
+        replacing(Path(f"{report}.json")) as json_path,
+        replacing(Path(f"{report}.html")) as html_path,
+        tempfile.TemporaryDirectory() as scratch,
+    ):
+        out = Path(scratch, "people.jsonl") if labels else None
+        changes = {"serial": None, "video": None, "out": out, "duration": duration_s}
+        settings = settings.model_copy(update=changes)
+        measurement = asyncio.run(
+            observe_running(running, duration_s or 0) if running else observe_own(settings)
+        )
+        shown = ", ".join(running.values()) or without_secrets(settings.source or "simulated room")
+        figures = {"version": 1, "source": shown} | measurement.figures()
+        if not running:
+            figures["machine"] = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
+        if out and truths is not None:
+            from followspot.bench.backgrounds import accuracy
+
+            figures |= accuracy(out, truths, str(clip), settings)
+        json_path.write_text(json.dumps(figures, indent=2))
+        html_path.write_text(page(figures, measurement.arrivals_s), "utf-8", "replace")
+    for name, text in rows(figures):
+        print(f"{name:26} {text}")
+    print(f"Wrote {report}.json and {report}.html")
