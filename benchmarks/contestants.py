@@ -81,6 +81,7 @@ class Peer:
 
     def __init__(self, family: str, model: Path, side_px: int, *, black_out: bool = False) -> None:
         self._yolo, self._side_px = Yolo(VisionSettings(detector=str(model))), side_px
+        self.usual_score = self._yolo.usual_score
         self._enet = ENet(VisionSettings()) if black_out else None
         self.entries = [Entry(family, f"{side_px} px", PEER_THRESHOLDS)]
         self._trackers = {}

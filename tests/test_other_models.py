@@ -119,12 +119,8 @@ def test_an_unknown_layout_is_refused_with_its_shapes(outputs, cause, tmp_path):
 @pytest.mark.parametrize("name", ["yolox_nano", "yolov5n_fp16", "yolo11n_320", "yolo26n_640"])
 def test_a_peer_loses_little_inside_the_cascade(shared, name):
     clip, model = shared / "data/video/street.mp4", str(shared / f"models/{name}.onnx")
-    truths, yolo, alone = (
-        read_mot(clip.with_suffix(".gt.txt")),
-        Yolo(VisionSettings(detector=model)),
-        [],
-    )
-    source = open_source(clip)
+    truths, yolo = read_mot(clip.with_suffix(".gt.txt")), Yolo(VisionSettings(detector=model))
+    source, alone = open_source(clip), []
     for frame in iter(source.read, None):
         xyxy, scores = (each.astype(float) for each in yolo.find(frame.image()))
         xywh = np.hstack([xyxy[:, :2], xyxy[:, 2:] - xyxy[:, :2]])

@@ -14,6 +14,8 @@ WHOLE = Region((0, 0, 640, 480), np.zeros((480, 640, 3), np.uint8))
 class Script:
     """Plays given boxes to the detection stage in place of YOLO."""
 
+    usual_score = 0.5
+
     def __init__(self, follow="nobody", min_score=0.5):
         self.detector, self.index = (
             Detector(self, VisionSettings(min_score=min_score), parse_follow(follow)),

@@ -8,7 +8,7 @@ from contextlib import closing
 from followspot.detection.detector import Detector
 from followspot.detection.yolo import Yolo
 from followspot.errors import SettingsError
-from followspot.runtime.settings import DEFAULT_MIN_SCORE, Provider, VisionSettings, explained
+from followspot.runtime.settings import Provider, VisionSettings, explained
 from followspot.segmentation.enet import ENet
 from followspot.segmentation.segmenter import Segmenter
 from followspot.segmentation.sources import open_source
@@ -41,7 +41,7 @@ def detect(
     source: str | int | os.PathLike[str] | Image | Iterable[Image],
     *,
     follow: str = "nobody",
-    min_score: float = DEFAULT_MIN_SCORE,
+    min_score: float | None = None,
     duration: float | None = None,
     fps: float = 10,
     threads: int = 1,

@@ -70,7 +70,7 @@ def _pictures(data: Path) -> Iterator[tuple[Frame, Truth, Image | None]]:
 
 def _clip(clip: Path, labels: Path) -> Iterator[tuple[Frame, Truth, None]]:
     truths, count = read_mot(labels), 0
-    labelled = max(truths, default=-1) + 1
+    labelled = max(truths) + 1
     with closing(open_source(clip)) as source:
         frames = iter(source.read, None)
         for frame in track(
@@ -78,7 +78,7 @@ def _clip(clip: Path, labels: Path) -> Iterator[tuple[Frame, Truth, None]]:
         ):
             count += 1
             yield frame, truths[frame.info.index], None
-    if not 0 < labelled <= count:
+    if labelled > count:
         raise DataError(f"{labels}: labels {labelled} frames, but {clip} has {count}")
 
 

@@ -27,7 +27,10 @@ Provider = Annotated[
 ]
 Threads = Annotated[int | None, Option(metavar="N", help="For each model.", show_default="1")]
 MinScore = Annotated[
-    float | None, Option(metavar="S", help="The lowest score reported.", show_default="0.5")
+    float | None,
+    Option(
+        metavar="S", help="The lowest score reported.", show_default="0.5; 0.35 for other detectors"
+    ),
 ]
 Follow = Annotated[
     str | None,

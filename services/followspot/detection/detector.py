@@ -8,7 +8,7 @@ from followspot.detection.target import Choice
 from followspot.detection.track import Track
 from followspot.detection.tracker import LIKELY_SCORE, Tracker
 from followspot.detection.yolo import Yolo
-from followspot.runtime.settings import DEFAULT_MIN_SCORE, VisionSettings
+from followspot.runtime.settings import VisionSettings
 from followspot.vision.camera import Camera
 from followspot.vision.follow import FollowRule
 from followspot.vision.records import Advice, FrameInfo, Hint, Origin, Packet, Report
@@ -26,7 +26,8 @@ class Detector:
     def __init__(
         self, yolo: Yolo, settings: VisionSettings, rule: FollowRule | None, epoch: int = 0
     ):
-        self._yolo, self._min_score, self._mounting = yolo, settings.min_score, settings.camera
+        self._yolo, self._mounting = yolo, settings.camera
+        self._min_score = yolo.usual_score if settings.min_score is None else settings.min_score
         self.gimbal_rad = (0.0, 0.0)
         """The pan and the tilt, as control last reported them."""
         self._choice = Choice(rule, epoch)
@@ -77,7 +78,11 @@ class Detector:
 
     def _person(self, track: Track, info: FrameInfo, camera: Camera) -> Person | None:
         score, unseen_s = round(track.score, 3), info.time_s - track.seen_s
-        if not score or score < min(self._min_score, DEFAULT_MIN_SCORE) or unseen_s > PREDICT_S:
+        if (
+            not score
+            or score < min(self._min_score, self._yolo.usual_score)
+            or unseen_s > PREDICT_S
+        ):
             return None
         x1, y1, x2, y2 = track.box_at(info.time_s)
         x1, x2 = round(max(x1, 0.0), 1), round(min(x2, float(info.width)), 1)

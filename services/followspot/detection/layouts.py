@@ -27,6 +27,8 @@ class Layout:
     step_px: int = 32
     """The input's sides must be multiples of this."""
     smallest_px: int = 32
+    usual_score: float = 0.35
+    """The default threshold. Ours is higher, since our scores are calibrated probabilities."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ def recognise(probe: Probe) -> Layout:
     """Raise ValueError, with the cause, if the family is not one that we know."""
     outputs = list(probe.outputs.values())
     if list(probe.outputs) == ["xyxy", "scores"] and outputs[0].ndim == 2:
-        return Layout("followspot", decoders.built_in, "bgr255")
+        return Layout("followspot", decoders.built_in, "bgr255", usual_score=0.5)
     if all(output.ndim == 4 for output in outputs):
         return _raw_heads(probe, outputs)
     if layout := _listed(probe):

@@ -28,7 +28,7 @@ class Yolo:
         model = read_model(name)
         self._session = onnx.open_session(name, model, settings.threads)
         picture = self._recognise(settings)
-        self.fixed_size = picture.size
+        self.fixed_size, self.usual_score = picture.size, self.layout.usual_score
         self._feed = Feeder(picture, self.layout.levels)
         if provider != "cpu":
             options = None

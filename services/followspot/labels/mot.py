@@ -33,6 +33,8 @@ def read_mot(path: Path) -> defaultdict[int, Truth]:
                 f"{path}: line {number}: is not frame (from 1),id,left,top,width,height,flag"
             ) from None
         rows[int(frame) - 1].append((x, y, x + width, y + height, flag))
+    if not rows:
+        raise DataError(f"{path}: holds no labels")
     truths: defaultdict[int, Truth] = defaultdict(lambda: NOBODY)
     for index, table in zip(rows, map(np.array, rows.values()), strict=True):
         truths[index] = Truth(table[table[:, 4] != 0, :4], table[table[:, 4] == 0, :4])

@@ -25,7 +25,6 @@ from followspot.vision.camera import Camera
 from followspot.vision.follow import parse_follow
 
 Provider = Literal["cpu", "cuda", "tensorrt"]
-DEFAULT_MIN_SCORE = 0.5
 REAL_ROBOT_TOP_SPEED_M_S, SIMULATED_TOP_SPEED_M_S = 0.6, 1.2
 
 
@@ -81,7 +80,7 @@ class VisionSettings(Section):
     segmenter_levels: Levels | None = None
     provider: Provider = "cpu"
     threads: int = Field(default=1, ge=1, le=256)
-    min_score: float = Field(default=DEFAULT_MIN_SCORE, ge=0, le=1)
+    min_score: float | None = Field(default=None, ge=0, le=1)
     follow: Annotated[str, AfterValidator(_checked_follow)] = "nobody"
     duration: float | None = Field(default=None, gt=0)
     camera: CameraSettings = CameraSettings()
