@@ -35,6 +35,8 @@ def open_session(
     options.log_severity_level = FATAL_ONLY
     options.enable_mem_pattern = False  # it keeps a plan for every canvas size that it has seen
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # Without VNNI, x86's fast int8 kernels overflow. This picks exact ones there, and only there.
+    options.add_session_config_entry("session.x64quantprecision", "1")
     wanted, *others = PROVIDERS[provider]
     try:
         session = onnxruntime.InferenceSession(

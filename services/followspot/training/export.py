@@ -125,16 +125,13 @@ def _detector(
         int8,
         _Calibration(calibration),
         per_channel=True,
-        reduce_range=True,  # 8-bit weights overflow on x86 processors without VNNI
         activation_type=quantization.QuantType.QUInt8,
         nodes_to_quantize=[
             node.name
             for node in graph.node[convs[0] : convs[-1] + 1]
             if node.op_type in ("Conv", "Add", "Relu", "Resize", "Reshape", "Transpose")
         ],
-        # The mean of each crop's extremes, so that one outlier does not coarsen a whole layer.
         extra_options={
-            "CalibMovingAverage": True,
             "TensorQuantOverrides": {wide_stem.normalised_input(graph): [as_bytes]},
         },
     )

@@ -27,6 +27,9 @@ def fit_probabilities(model: Yolo, examples: Sequence[Example]) -> tuple[float, 
     logits, hits = torch.tensor(outcomes).T
     if not hits.any():
         raise ModelError("the detector finds nobody; train it for longer")
+    # Platt's softened targets keep the slope finite when the hits and misses do not overlap.
+    found, missed = hits.sum(), (1 - hits).sum()
+    hits = torch.where(hits > 0, (found + 1) / (found + 2), 1 / (missed + 2))
     line = torch.tensor([1.0, 0.0], requires_grad=True)
     optimiser = torch.optim.LBFGS([line], max_iter=100, line_search_fn="strong_wolfe")
 
