@@ -1,7 +1,10 @@
 """The three services as processes, over real gRPC, HTTP and pseudo-terminals."""
 
+import itertools
+import math
 import os
 import pty
+import queue
 import signal
 import subprocess
 import time
@@ -19,7 +22,7 @@ from followspot.runtime.settings import RobotSettings
 from followspot.sim.board import Board
 from followspot.sim.robot import SimulatedRobot
 from followspot.vision.camera import Pose
-from followspot.vision.records import FrameInfo, Origin, Packet
+from followspot.vision.records import FrameInfo, Origin, Packet, Region
 from followspot.wire import detection_pb2 as pb
 from followspot.wire.detection_pb2_grpc import DetectionStub
 from followspot.wire.link import CHANNEL_OPTIONS
@@ -145,6 +148,34 @@ def test_a_bad_stream_ends_alone(launch):
         list(stub.Detect(iter([pb.Frame()]), wait_for_ready=True, timeout=60))
     assert error.value.code() == grpc.StatusCode.INVALID_ARGUMENT
     assert len(list(stub.Detect(iter([empty_frame(0)])))) == 2
+
+
+def test_positions_allow_for_the_gimbal_and_a_second_camera_is_refused(launch):
+    launch("detection")
+    launch.wait_until_ready("detection")
+    stub, image = DetectionStub(channel(launch, "detection")), room(left_m=0)[0]
+    frames, angles, indices = queue.Queue(), queue.Queue(), itertools.count()
+    results, camera = stub.Subscribe(pb.SubscribeRequest()), stub.Detect(iter(frames.get, None))
+    results.initial_metadata()
+    next(camera)
+    with pytest.raises(grpc.RpcError) as error:
+        next(stub.Detect(iter([])))
+    assert error.value.code() == grpc.StatusCode.ALREADY_EXISTS
+
+    def bearing_rad():
+        info = FrameInfo("test", Origin.PICTURE, next(indices), 0, 0, 640, 480)
+        frames.put(encode_packet(Packet(info, (Region((0, 0, 640, 480), image[::2, ::2]),)), 0))
+        ahead_m, left_m, _ = next(results).people[0].position_m
+        return math.atan2(left_m, ahead_m)
+
+    straight_rad, aiming = bearing_rad(), stub.Aim.future(iter(angles.get, None))
+    angles.put(pb.Gimbal(pan_rad=0.5))
+    eventually(lambda: bearing_rad() == pytest.approx(straight_rad + 0.5, abs=0.01))
+    angles.put(None)
+    aiming.result()
+    assert bearing_rad() == straight_rad
+    frames.put(None)
+    results.cancel()
 
 
 def test_stream_lag(launch):

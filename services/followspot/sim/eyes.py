@@ -42,17 +42,18 @@ class GeometricEyes:
 
 
 class RealEyes:
-    def __init__(self, settings: Settings, seed: int) -> None:
+    def __init__(self, settings: Settings, seed: int, shift_m: float = 0) -> None:
+        """The scene's origin is `shift_m` along x from the middle of the room."""
         from followspot.pipeline import Pipeline
         from followspot.sim.render import Renderer
 
         self._pipeline, self._renderer = Pipeline(settings), Renderer(settings.camera, decor=seed)
-        self._frames = itertools.count()
+        self._frames, self._shift_m = itertools.count(), shift_m
 
     def __call__(self, scene: Scene, time_s: float) -> Report | None:
         from followspot.segmentation.sources import Capture
 
-        capture = Capture.of(self._renderer.render(scene), Origin.SIMULATOR)
+        capture = Capture.of(self._renderer.render(scene.shifted(self._shift_m)), Origin.SIMULATOR)
         _, result = self._pipeline.process(capture.numbered(NAME, next(self._frames), time_s))
         return Report(result, Origin.SIMULATOR, time_s, 0)
 

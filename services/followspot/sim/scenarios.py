@@ -20,6 +20,8 @@ from followspot.vision.camera import Pose
 REST_S = 3.0
 """Before the scenario's time 0. Control measures the gyro's bias meanwhile."""
 KNOCK_AT_S, KNOCK_S, KNOCK_RAD = 3.0, 0.1, math.radians(20)
+START_IN_ROOM_M = -5.8
+"""By a wall, so that the longest walk stays inside."""
 ADVANCING_M_S = 0.02
 
 Figures = dict[str, float]
@@ -97,7 +99,11 @@ def play(
 ) -> list[Moment]:
     """Run a scenario. With `published`, by the publication's design instead of ours."""
     scenario = SCENARIOS[name]
-    eyes = RealEyes(settings, seed) if vision else GeometricEyes(settings.camera, seed)
+    eyes = (
+        RealEyes(settings, seed, START_IN_ROOM_M)
+        if vision
+        else GeometricEyes(settings.camera, seed)
+    )
     timing, pilot = list[float](), scenario.pilot
     if published and pilot is Controller:
         timing, pilot = [PublishedDesign.FRAME_PERIOD_S, PublishedDesign.LATENCY_S], PublishedDesign

@@ -1,7 +1,7 @@
 """Where everything in the simulated room is at one moment, and the demo's walk."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,6 +25,13 @@ class Scene:
     walkers: tuple[Walker, ...]
     pan_rad: float = 0.0
     tilt_rad: float = 0.0
+
+    def shifted(self, x_m: float) -> "Scene":
+        def moved(pose: Pose) -> Pose:
+            return replace(pose, x_m=pose.x_m + x_m)
+
+        walkers = tuple(replace(each, pose=moved(each.pose)) for each in self.walkers)
+        return replace(self, robot=moved(self.robot), walkers=walkers)
 
     def range_m(self, walker: int = 0) -> float:
         return abs(self.walkers[walker].pose.place_m - self.robot.place_m)
