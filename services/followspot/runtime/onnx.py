@@ -1,5 +1,6 @@
 """Opens ONNX Runtime sessions that run where they were asked to, and are idle between frames."""
 
+from pathlib import Path
 from typing import Any
 
 import onnxruntime
@@ -35,8 +36,7 @@ def open_session(
     options.log_severity_level = FATAL_ONLY
     options.enable_mem_pattern = False  # it keeps a plan for every canvas size that it has seen
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    # Without VNNI, x86's fast int8 kernels overflow. This picks exact ones there, and only there.
-    options.add_session_config_entry("session.x64quantprecision", "1")
+    options.add_session_config_entry("session.x64quantprecision", str(int(_int8_overflows())))
     wanted, *others = PROVIDERS[provider]
     try:
         session = onnxruntime.InferenceSession(
@@ -48,3 +48,9 @@ def open_session(
     if session.get_providers()[0] != wanted:
         raise ModelError(f"provider {provider}: {wanted} did not start; check its drivers")
     return session
+
+
+def _int8_overflows() -> bool:
+    """x86's fast int8 kernels do without VNNI. The exact ones take twice as long on any x86."""
+    processor = Path("/proc/cpuinfo")
+    return processor.exists() and "vnni" not in processor.read_text()
