@@ -13,8 +13,8 @@ import onnx
 from followspot.detection.detector import Detector
 from followspot.detection.yolo import Yolo
 from followspot.runtime.settings import VisionSettings
-from followspot.segmentation.enet import ENet
-from followspot.segmentation.segmenter import MASK_THRESHOLD, Segmenter
+from followspot.segmentation.enet import MASK_THRESHOLD, ENet
+from followspot.segmentation.segmenter import Segmenter
 from followspot.vision.arrays import Boxes, Image, Vector
 from followspot.vision.follow import FollowRule
 from followspot.vision.records import Frame, Needs, Packet, Region

@@ -13,7 +13,6 @@ from followspot.bench.scoring import score
 from followspot.labels.truth import Truth
 from followspot.runtime.settings import Settings
 from followspot.segmentation.enet import ENet
-from followspot.segmentation.segmenter import MASK_THRESHOLD
 from followspot.segmentation.sources import open_source
 from followspot.vision.arrays import Image
 
@@ -38,10 +37,7 @@ def accuracy(
     enet = ENet(settings)
     with closing(open_source(source, settings.duration)) as opened:
         images = (frame.image() for frame in iter(opened.read, None))
-        values = [
-            complexity(each, (enet.probabilities(each) > MASK_THRESHOLD).view(np.uint8))
-            for each in images
-        ]
+        values = [complexity(each, enet.mask(each)) for each in images]
     groups = [
         each for each in np.array_split(np.argsort(values[: len(frames)]), GROUPS) if len(each)
     ]

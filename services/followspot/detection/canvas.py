@@ -7,6 +7,7 @@ import numpy as np
 
 from followspot.vision.arrays import Boxes, Image, Vector
 from followspot.vision.records import FrameInfo, Region
+from followspot.vision.scaling import rounded_up
 from followspot.vision.tensors import GREY
 
 GAP_PX = 4
@@ -56,7 +57,8 @@ def pack(sizes: Sequence[tuple[int, int]]) -> tuple[list[tuple[int, int]], int, 
     order = sorted(range(len(sizes)), key=lambda i: -sizes[i][1])
     widest, in_a_row = max(w for w, _ in sizes), sum(w + GAP_PX for w, _ in sizes) - GAP_PX
     limits = {
-        _rounded(max(widest, min(in_a_row // rows, WIDEST_ROW_PX))) for rows in (1, 2, 3, 4, 6)
+        rounded_up(max(widest, min(in_a_row // rows, WIDEST_ROW_PX)), STRIDE_PX)
+        for rows in (1, 2, 3, 4, 6)
     }
     layouts = (_fill(sizes, order, limit) for limit in sorted(limits))
     return min(layouts, key=lambda layout: layout[1] * layout[2])
@@ -79,8 +81,4 @@ def _fill(
         free.append((x, y + height + GAP_PX, width, down - height - GAP_PX))
         free.append((x + width + GAP_PX, y, across - width - GAP_PX, down))
         right, bottom = max(right, x + width), max(bottom, y + height)
-    return corners, _rounded(right), _rounded(bottom)
-
-
-def _rounded(length_px: int) -> int:
-    return -(-length_px // STRIDE_PX) * STRIDE_PX
+    return corners, rounded_up(right, STRIDE_PX), rounded_up(bottom, STRIDE_PX)

@@ -13,7 +13,7 @@ from followspot.runtime import onnx
 from followspot.runtime.hub import read_model
 from followspot.runtime.settings import VisionSettings
 from followspot.vision.arrays import Image, Vector
-from followspot.vision.scaling import fitted, resize
+from followspot.vision.scaling import fitted, resize, rounded_up
 from followspot.vision.tensors import GREY, Feeder, PictureInput, padded
 
 PROBE_SIZE = (320, 256)
@@ -41,7 +41,7 @@ class Yolo:
         """Return candidate boxes, in the pixels of this BGR picture, and their scores."""
         height, width = image.shape[:2]
         step, smallest = self.layout.step_px, self.layout.smallest_px
-        across, down = (max(-(-side // step) * step, smallest) for side in (width, height))
+        across, down = (max(rounded_up(side, step), smallest) for side in (width, height))
         size = self.fixed_size or (across, down)
         if width > size[0] or height > size[1]:
             image = resize(image, *fitted(width, height, *size))

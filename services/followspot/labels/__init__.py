@@ -1,16 +1,12 @@
 """Labelled pictures and clips, as annotation tools save them."""
 
-import re
 from pathlib import Path
-from typing import Literal
 
 from followspot.errors import DataError
 from followspot.labels.coco import read_coco
 from followspot.labels.records import LabelledPicture
-from followspot.labels.yolo import SPLIT_WORDS, read_yolo
-
-Split = Literal["train", "val"]
-SPLIT_NAMES = {"train": ("train",), "val": ("val", "valid", "validation")}
+from followspot.labels.splits import SPLIT_NAMES, Split, splits_named
+from followspot.labels.yolo import read_yolo
 
 
 def read_pictures(data: Path, split: Split) -> list[LabelledPicture]:
@@ -37,14 +33,9 @@ def _coco_files(data: Path, split: Split) -> list[Path]:
     patterns = ("*.json", "annotations/instances*.json", "*/_annotations.coco.json")
     found = sorted(path for pattern in patterns for path in data.glob(pattern))
     found = [path for path in found if path.name != "notes.json" and path.name[0] != "."]
-    ours = [path for path in found if _is_split(path.relative_to(data), SPLIT_NAMES[split])]
-    others = tuple(SPLIT_WORDS - set(SPLIT_NAMES[split]))
-    if not ours and (len(found) > 1 or any(_is_split(p.relative_to(data), others) for p in found)):
+    named = {path: splits_named(path.relative_to(data)) for path in found}
+    ours = [path for path in found if named[path].intersection(SPLIT_NAMES[split])]
+    if not ours and (len(found) > 1 or any(named.values())):
         names = ", ".join(str(path.relative_to(data)) for path in found)
         raise DataError(f"{data}: none of {names} is named {split}; give the file itself")
     return ours or found
-
-
-def _is_split(path: Path, names: tuple[str, ...]) -> bool:
-    words = re.findall(r"[a-z]+", str(path).lower())
-    return any(name in words for name in names)

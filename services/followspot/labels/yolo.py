@@ -1,6 +1,5 @@
 """YOLO text labels, as Ultralytics, Roboflow, Label Studio and CVAT lay them out."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,10 +8,10 @@ import yaml
 
 from followspot.errors import DataError
 from followspot.labels.records import Label, LabelledPicture
+from followspot.labels.splits import splits_named
 from followspot.segmentation.sources import PICTURE_SUFFIXES
 from followspot.vision.people import person_classes
 
-SPLIT_WORDS = {"train", "val", "valid", "validation", "test"}
 OVERHANG = 0.05
 """Tools round, and let boxes hang a little over the edge."""
 
@@ -84,8 +83,8 @@ def _found(root: Path, split_names: Sequence[str]) -> list[Path]:
     """Every picture whose folders name this split, or name no split at all."""
     pictures = []
     for path in _pictures_under(root):
-        words = set(re.findall(r"[a-z]+", str(path.parent.relative_to(root)).lower()))
-        if words & set(split_names) or not words & SPLIT_WORDS:
+        named = splits_named(path.parent.relative_to(root))
+        if named.intersection(split_names) or not named:
             pictures.append(path)
     if not pictures:
         raise DataError(f"{root}: holds no pictures for the split {split_names[0]}")

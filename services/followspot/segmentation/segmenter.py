@@ -21,7 +21,6 @@ from followspot.vision.records import (
 )
 from followspot.vision.scaling import fitted, resize
 
-MASK_THRESHOLD = 0.5
 LARGEST_PICTURE_PX = 3840
 LOOK_PERIOD_S = 0.1
 MASK_PERIOD_S = 0.2
@@ -71,7 +70,7 @@ class Segmenter:
         info = frame.info
         if info.origin is Origin.PICTURE:
             image = frame.image()
-            mask = self._find_mask(image)
+            mask = self._enet.mask(image)
             wanted = windows.around_blobs(mask, np.empty((0, 4)), None, info)
             regions = self._cut(image, windows.plan(wanted, info, windows.STILL_SWEEP_PX))
             return Packet(info, regions, mask, new_scene=True)
@@ -106,7 +105,7 @@ class Segmenter:
             changed = None if sweep else motion.changes(self._mask.thumbnail, thumbnail)
             if changed is None or changed.any():
                 self._mask.done(now_s, thumbnail)
-                mask, known = self._find_mask(image), windows.expected_boxes(hints, now_s)
+                mask, known = self._enet.mask(image), windows.expected_boxes(hints, now_s)
                 wanted = np.concatenate([wanted, windows.around_blobs(mask, known, changed, info)])
         if not (sweep or len(wanted)):
             return Packet(info, mask=mask)
@@ -118,9 +117,6 @@ class Segmenter:
             self._sweep.due(now_s, SWEEP_PERIOD_S)
             and bool(motion.changes(self._sweep.thumbnail, thumbnail).any())
         )
-
-    def _find_mask(self, image: Image) -> Image:
-        return (self._enet.probabilities(image) > MASK_THRESHOLD).astype(np.uint8)
 
     def _cut(self, image: Image, planned: Vector) -> tuple[Region, ...]:
         if len(planned) and self._needs.fixed_size:

@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from followspot.training.layers import conv_norm, keep_slow_convolutions_in_float32
 from followspot.vision.arrays import Image
+from followspot.vision.scaling import rounded_up
 from followspot.vision.tensors import padded
 
 BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
@@ -29,7 +30,7 @@ class Prediction(NamedTuple):
 
 def as_input(image: Image) -> Tensor:
     """A whole picture as a batch of one."""
-    height, width = (-(-side // STRIDES[-1]) * STRIDES[-1] for side in image.shape[:2])
+    height, width = (rounded_up(side, STRIDES[-1]) for side in image.shape[:2])
     return torch.from_numpy(padded(image, width, height)).permute(2, 0, 1)[None].float()
 
 

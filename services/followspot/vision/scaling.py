@@ -20,3 +20,7 @@ def fitted(width: int, height: int, box_width: int, box_height: int) -> tuple[in
     """The largest size of this shape that fits in the box."""
     scale = min(box_width / width, box_height / height)
     return max(round(width * scale), 1), max(round(height * scale), 1)
+
+
+def rounded_up(length_px: int, step_px: int) -> int:
+    return -(-length_px // step_px) * step_px
