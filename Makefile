@@ -3,7 +3,7 @@ BIN := .venv/bin
 TRAINING_BIN := .venv-training/bin
 GENERATED ?= services
 
-.PHONY: run test lint training test-training bench protos
+.PHONY: run test lint training test-training bench protos docs
 
 # make run [SOURCE=clip.mp4] [ARGS="--follow 320,240"]
 # The shell reads the name from the environment, so that any character in it stays text.
@@ -40,6 +40,10 @@ protos: .venv/installed-dev
 		--python_out=$(GENERATED) --mypy_out=quiet:$(GENERATED) \
 		--grpc_python_out=$(GENERATED) --mypy_grpc_out=quiet:$(GENERATED) protos/followspot/v1/*.proto
 
+docs: .venv/installed
+	sed -i '/^<!-- .make docs/q' docs/settings.md
+	$(BIN)/python -c 'from followspot.runtime import reference as r; print("\n" + r.markdown(), end="")' >> docs/settings.md
+
 .venv/installed: pyproject.toml constraints.txt
 	@echo "Setting up .venv; this takes about a minute, once."
 	@$(PYTHON) -m venv .venv
@@ -47,7 +51,7 @@ protos: .venv/installed-dev
 	@touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,test]"
 	@touch $@
 
 .venv-training/installed: pyproject.toml constraints-training.txt

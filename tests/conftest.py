@@ -1,11 +1,18 @@
-import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from support.tools import skip_outside_ci
+
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def no_gallery(tmp_path_factory, monkeypatch):
+    """Whoever runs the tests may have enrolled people of their own."""
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
 
 
 @pytest.fixture(scope="session")
@@ -13,7 +20,7 @@ def shared():
     """The folder of labelled clips and peer models, which is not part of the repository."""
     folder = Path(__file__).parents[2] / "shared"
     if not folder.is_dir():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the data in ../shared")
+        skip_outside_ci("needs the data in ../shared")
     return folder
 
 
@@ -32,3 +39,12 @@ def launch():
 
     with Launcher() as launcher:
         yield launcher
+
+
+@pytest.fixture
+def rig(launch, tmp_path):
+    from support.rigs import Rig
+
+    rig = Rig(launch, tmp_path)
+    yield rig
+    rig.robot.close()

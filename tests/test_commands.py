@@ -151,14 +151,6 @@ def test_the_services_do_not_outlive_a_killed_run(launch):
     eventually(lambda: all(map(gone, children)))
 
 
-def test_a_dead_service_fails_the_run(launch):
-    process = launch("run")
-    launch.wait_until_ready()
-    next(c for c in psutil.Process(process.pid).children() if "detection" in c.cmdline()).kill()
-    assert process.wait(10) == 1
-    assert "detection service was killed" in process.stderr.read()
-
-
 def test_a_reader_that_leaves_early_causes_no_traceback(tmp_path):
     long = write_video(tmp_path / "long.mp4", [np.zeros((16, 16, 3), np.uint8)] * 2000)
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

@@ -30,6 +30,41 @@ def test_it_brakes_when_detections_stop(change):
     assert max(abs(each.speed_m_s) for each in moments[45:]) < 0.02
 
 
+def test_it_stays_stopped_after_the_frames_have_stopped_for_a_second():
+    world, eyes = driving()
+    eyes.frozen = True
+    world.run(1)
+    eyes.frozen = False
+    assert still(world.run(2))
+    assert world.controller.safety.reason == "the camera's frames stopped"
+
+
+def hold(world, duration_s, forward_m_s=0.0, turn_rad_s=0.0):
+    moments = []
+    for _ in range(round(duration_s / 0.1)):
+        world.controller.drive(forward_m_s, turn_rad_s, world.board.time_ms / 1000)
+        moments += world.run(0.1)
+    return moments
+
+
+def test_driving_by_hand_ends_with_the_requests_and_follows_nobody_afterwards():
+    world, _ = armed(lambda _: (at(5),))
+    assert hold(world, 1.5, 1.2)[-1].speed_m_s == pytest.approx(0.6, abs=0.05)
+    assert still(world.run(2)[12:])
+    assert hold(world, 1, turn_rad_s=0.5)[-1].scene.robot.yaw_rad == pytest.approx(0.45, abs=0.1)
+
+
+def test_driving_by_hand_keeps_every_safety_rule():
+    world, eyes = resting(lambda _: (at(2),))
+    assert still(hold(world, 1, 0.5)), "it is not armed"
+    world.arm()
+    assert still(hold(world, 1, -0.5)), "it is blind behind"
+    assert 0.8 < hold(world, 5, 0.5)[-1].scene.range_m() < 1.1
+    assert 0.2 < hold(world, 4, -0.5)[-1].scene.range_m() - 0.85 < 0.75
+    eyes.frozen = True
+    assert still(hold(world, 1, turn_rad_s=1)[22:])
+
+
 def test_a_predicted_box_never_starts_it():
     world, eyes = resting(lambda _: (at(4),))
     eyes.unseen_s = 0.01
@@ -45,7 +80,7 @@ def test_charged_integrator():
     world.arm()
     assert min(world.run(2)[-1].duties) > 170
     eyes.frozen = True
-    world.run(1)
+    world.run(0.7)
     eyes.frozen = False
     first = next(each.duties for each in world.run(1) if any(each.duties))
     assert max(map(abs, first)) < 60

@@ -5,7 +5,7 @@ import pytest
 
 from followspot import SourceError
 from followspot.segmentation.sources import open_source
-from followspot.segmentation.sources.clock import StreamClock
+from followspot.segmentation.sources.clock import Backlog, StreamClock
 from followspot.vision.records import Origin
 from support.commands import eventually
 from support.servers import Camera
@@ -66,3 +66,16 @@ def test_frames_that_the_network_held_up_are_known_to_be_old():
     for frame in range(3000):  # the camera's clock runs a little slow
         assert clock.captured_s(frame / 30, 50 + frame / 29.99) == pytest.approx(50 + frame / 29.99)
     assert clock.captured_s(100, 153) == pytest.approx(150, abs=0.1)
+
+
+def test_the_rush_of_frames_after_a_hold_up_is_old():
+    backlog = Backlog()
+    assert not any(backlog.holds(frame / 30) for frame in range(90))
+    assert all(backlog.holds(4 + frame / 1000) for frame in range(30))
+    assert not any(backlog.holds(4.06 + frame / 30) for frame in range(30))
+
+
+def test_a_camera_that_slows_down_is_still_heard():
+    backlog = Backlog()
+    assert not any(backlog.holds(frame / 30) for frame in range(90))
+    assert not any([backlog.holds(3 + frame) for frame in range(1, 30)][10:])

@@ -1,9 +1,7 @@
 """Anyone's detector or segmenter."""
 
-import hashlib
 import math
 import os
-from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import cv2
@@ -25,7 +23,7 @@ from followspot.vision.tensors import Feeder, PictureInput
 from support.commands import complaint, followspot
 from support.media import overlap, room
 from support.models import constant_model, save_graph
-from support.servers import serving
+from support.servers import hub
 
 # In the 640 px input, a person centred on (100, 204), which is cell (12, 25) at stride 8.
 CENTRED, CORNERS, CELL = [100, 204, 60, 200], [70, 104, 130, 304], 25 * 80 + 12
@@ -222,26 +220,12 @@ def test_an_onnx_segmenter(classes, person, tmp_path):
 
 def test_a_model_from_the_hub(tmp_path):
     """The hub here is a local mock of its download route."""
-    model = Path(constant_model(tmp_path / "a.onnx", LAYOUTS["300x6"])).read_bytes()
-
-    class Hub(BaseHTTPRequestHandler):
-        def do_HEAD(self):
-            found = self.path == "/someone/people/resolve/main/onnx/model.onnx"
-            self.send_response(200 if found else 404)
-            self.send_header("X-Repo-Commit", "a" * 40)
-            self.send_header("ETag", f'"{hashlib.sha256(model).hexdigest()}"')
-            self.send_header("Content-Length", str(len(model) * found))
-            self.end_headers()
-            return found
-
-        def do_GET(self):
-            self.wfile.write(model * self.do_HEAD())
-
+    model = Path(constant_model(tmp_path / "a.onnx", LAYOUTS["300x6"]))
     cv2.imwrite(str(picture := tmp_path / "a.png"), FRAME)
-    with serving(Hub) as url:
-        hub = os.environ | {"HF_ENDPOINT": url, "HF_HOME": str(tmp_path), "NO_PROXY": "127.0.0.1"}
+    with hub({"someone/people/onnx/model.onnx": model}, tmp_path) as variables:
+        env = os.environ | variables
         command = ("detect", picture, "--detector")
-        found = followspot(*command, "hf://someone/people/onnx/model.onnx", env=hub)
-        absent = followspot(*command, "hf://someone/people/absent.onnx", env=hub)
+        found = followspot(*command, "hf://someone/people/onnx/model.onnx", env=env)
+        absent = followspot(*command, "hf://someone/people/absent.onnx", env=env)
     assert '"box": [140.0, 208.0, 260.0, 608.0]' in found.stdout
     assert "absent.onnx: cannot be downloaded" in complaint(absent)

@@ -37,7 +37,8 @@ def test_a_result_is_the_documented_line():
     (result,) = followspot.detect(image, follow="nearest")
     line = json.loads(result.to_json())
     (person,) = line.pop("people")
-    assert line == dict(source="array", frame=0, time_s=0, width=640, height=480, target=1)  # noqa: C408
+    where = {"source": "array", "camera": "main", "frame": 0, "time_s": 0}
+    assert line == where | {"width": 640, "height": 480, "target": 1}
     assert person["id"] == 1
     assert 0.5 < person["score"] <= 1
     assert overlap(person["box"], box) > 0.7
@@ -80,12 +81,31 @@ def test_odd_shapes_hold_nobody(shape):
     assert [result.people for result in results] == [()] * 4
 
 
+def test_a_zone_hides_what_is_in_it_and_costs_no_look():
+    images, (x1, y1, x2, y2) = crossing(60), room(left_m=0)[1]
+    camera = {"ignore": [(x1 - 150, y1 - 20, x2 + 150, y2 + 20)]}
+    assert not any(result.people for result in followspot.detect(images, fps=30, camera=camera))
+    assert not any(packet.regions for packet in packets(images, camera=camera)[2:])
+    elsewhere = {"ignore": [(0, 0, 100, 480)]}
+    assert all(result.people for result in followspot.detect(images, fps=30, camera=elsewhere))
+
+
+def test_someone_who_walks_in_is_soon_reported_and_makes_two_events():
+    lefts_m = [9] * 20 + [3 - 0.1 * step for step in range(60)] + [9] * 40
+    pictures = [room(left_m=left_m) for left_m in lefts_m]
+    results = list(followspot.detect([image for image, _ in pictures], fps=10))
+    whole = next(i for i, (_, box) in enumerate(pictures) if box[0] > 0)
+    assert next(result.frame for result in results if result.people) <= whole + 3
+    events = [(event.kind, event.id) for result in results for event in result.events]
+    assert events == [("entered", 1), ("left", 1)]
+
+
 def test_an_empty_still_scene_reaches_neither_model():
     later = packets([np.full((480, 640, 3), 90, np.uint8)] * 90)[10:]
     assert not any(packet.regions or packet.mask is not None for packet in later)
 
 
-@pytest.mark.parametrize(("follow", "looks"), [("nobody", 10), ("nearest", 30)])
+@pytest.mark.parametrize(("follow", "looks"), [("nobody", 5), ("nearest", 30)])
 def test_only_a_target_is_detected_in_every_frame(follow, looks):
     assert sum(bool(each.regions) for each in packets(crossing(60), follow=follow)[30:]) == looks
 

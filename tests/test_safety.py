@@ -21,7 +21,7 @@ def test_it_starts_disarmed():
 
 @pytest.mark.parametrize("state", [State.DISARMED, State.FAULT])
 def test_nothing_but_arming_leaves_a_stopped_state(state):
-    assert decide(state) == (None, state)
+    assert decide(state) == decide(state, by_hand=True) == (None, state)
 
 
 @pytest.mark.parametrize("state", ARMED)
@@ -31,9 +31,11 @@ def test_a_fresh_detection_is_followed(state):
 
 
 @pytest.mark.parametrize("state", ARMED)
-@pytest.mark.parametrize("age_s", [0.4, math.inf, math.nan])
-def test_stale_frames_brake(state, age_s):
-    assert decide(state, frame_age_s=age_s) == (None, State.WAITING)
+@pytest.mark.parametrize("age_s", [0.4, 0.8, math.inf, math.nan])
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_stale_frames_brake_and_then_disarm(state, age_s, by_hand):
+    after = State.WAITING if age_s == 0.4 else State.FAULT
+    assert decide(state, frame_age_s=age_s, by_hand=by_hand) == (None, after)
 
 
 @pytest.mark.parametrize("state", ARMED)

@@ -1,12 +1,21 @@
 import numpy as np
 import pytest
 
+import followspot
 from followspot.detection.canvas import Sightings
 from followspot.detection.detector import Detector
+from followspot.detection.faces.recogniser import Recogniser
+from followspot.detection.models import Models
 from followspot.detection.suppression import one_for_each_person
-from followspot.runtime.settings import VisionSettings
+from followspot.runtime.settings import CameraSettings, Settings, VisionSettings
+from followspot.sim.render import Renderer
+from followspot.sim.scenarios import SCENARIOS, play
+from followspot.sim.scene import Scene
+from followspot.vision.camera import Pose
 from followspot.vision.follow import parse_follow
 from followspot.vision.records import FrameInfo, Origin, Packet, Region
+from support.media import overlap
+from support.worlds import at
 
 WHOLE = Region((0, 0, 640, 480), np.zeros((480, 640, 3), np.uint8))
 
@@ -17,10 +26,9 @@ class Script:
     usual_score = 0.5
 
     def __init__(self, follow="nobody", min_score=0.5):
-        self.detector, self.index = (
-            Detector(self, VisionSettings(min_score=min_score), parse_follow(follow)),
-            0,
-        )
+        settings = VisionSettings(min_score=min_score)
+        self.detector, self.index = Detector(Models(self, Recogniser(settings)), settings), 0
+        self.detector.follow(parse_follow(follow))
 
     def find(self, image):
         return self.rows[:, :4], self.rows[:, 4]
@@ -95,7 +103,9 @@ def test_people_hidden_by_min_score_still_reach_control():
 
 def test_a_whole_box_beats_a_more_confident_part():
     xyxy = np.array([(0, 0, 40, 100), (1, 0, 41, 100), (0, 0, 40, 45), (200, 0, 240, 50)], float)
-    found = Sightings(xyxy, np.array([0.6, 0.5, 0.9, 0.7]), np.array([False, False, True, True]))
+    found = Sightings(
+        xyxy, np.array([0.6, 0.5, 0.9, 0.7]), np.array([False, False, True, True]), xyxy
+    )
     kept = one_for_each_person(found)
     assert kept.scores.tolist() == [0.6, 0.7]
     assert kept.xyxy[0] == pytest.approx((0.4, 0, 40.4, 100), abs=0.1)
@@ -139,3 +149,36 @@ def test_only_the_same_person_is_taken_back(newcomers, after_s, taken_back):
         result = show_dressed(script, after_s + step / 10, *people)
     assert len(result.people) == len(newcomers)
     assert result.target == (1 if taken_back else None)
+
+
+def test_low_frame_rate():
+    """At 4 FPS the robot turns so fast that no box overlaps the one before."""
+    renderer, walkers = Renderer(CameraSettings()), (at(3, 0.5), at(3.5, -1.2, looks=1))
+    yaws_rad = [0, 0, 0, 0, 0.25, 0.5, 0.25, 0, -0.25, -0.45, -0.2]
+    images = [renderer.render(Scene(Pose(yaw_rad=yaw), walkers)) for yaw in yaws_rad]
+    results = list(followspot.detect(images, fps=4, follow="nearest"))
+    targets = [next(p for p in each.people if p.id == each.target) for each in results]
+    assert overlap(targets[4].box, targets[5].box) == 0
+    assert [each.unseen_s for each in targets] == [0] * len(yaws_rad)
+    bearings_rad = [each.bearing_rad + yaw for each, yaw in zip(targets, yaws_rad, strict=True)]
+    assert bearings_rad == pytest.approx([0.165] * len(yaws_rad), abs=0.06)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_the_robot_never_follows_a_stranger_who_crosses(seed):
+    settings = Settings(follow="nearest")
+    figures = SCENARIOS["crossing"].measure(play("crossing", settings, seed, vision=True), settings)
+    assert figures["share_out_of_sight"] > 0, "the stranger must hide the target"
+    assert (figures["following_the_stranger_s"], figures["following_at_the_end"]) == (0, 1)
+
+
+def test_an_embedding_model_keeps_a_target_in_place_of_colours(shared):
+    street, osnet = shared / "data/video/street.mp4", shared / "models/osnet_x0_25_msmt17.onnx"
+    results = list(followspot.detect(street, follow="205,200", reid=osnet, duration=3))
+    labels = np.loadtxt(street.with_suffix(".gt.txt"), delimiter=",")
+    them = {int(row[0]) - 1: (*row[2:4], *row[2:4] + row[4:6]) for row in labels if row[1] == 2}
+    fits = [overlap(p.box, them[r.frame]) for r in results for p in r.people if p.id == r.target]
+    assert len(fits) > 0.9 * len(results)
+    assert np.median(fits) > 0.6
+    with pytest.raises(followspot.ModelError, match="one vector"):
+        next(followspot.detect(street, reid=shared / "models/yolox_nano.onnx"))

@@ -1,18 +1,20 @@
 import subprocess
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from followspot import Person, Result
+from followspot import Event, Person, Result
 from followspot.runtime.settings import CameraSettings
 from followspot.vision.records import Advice, FrameInfo, Hint, Origin, Packet, Region, Report
-from followspot.wire import messages
+from followspot.wire import frames, reports
 from followspot.wire.clock import ClockOffset
 from followspot.wire.serial_frames import Command, Parser, Status, Telemetry, encode, wrapped
+from support.media import room
 
 MOUNTING = CameraSettings()
 ROOT = Path(__file__).parents[1]
@@ -20,6 +22,7 @@ INFO = FrameInfo("caf\udce9.mp4", Origin.CAMERA, 7, 0.25, 100.0, 640, 480)
 
 numbers = st.floats(-1e6, 1e6)
 box = st.tuples(numbers, numbers, numbers, numbers)
+names = st.none() | st.text(min_size=1)
 small = st.integers(1, 20)
 u16, u32, i16 = st.integers(0, 2**16 - 1), st.integers(0, 2**32 - 1), st.integers(-32768, 32767)
 four = st.tuples(i16, i16, i16, i16)
@@ -37,29 +40,45 @@ def through_bytes(message):
     arrays(np.uint8, st.tuples(small, small), elements=st.integers(0, 1)),
 )
 def test_packets_survive_the_wire(pixels, mask):
-    sent = Packet(INFO, (Region((5, 6, 640, 80), pixels),), mask, True, pixels[::-1])
-    got = messages.decode_packet(through_bytes(messages.encode_packet(sent, 0)))
+    sent = Packet(INFO, (Region((5, 6, 640, 80), pixels),), mask, True, picture=pixels[::-1])
+    got = frames.decode_packet(through_bytes(frames.encode_packet(sent, 0)))
     assert (got.info, got.new_scene, got.regions[0].xyxy) == (INFO, True, (5, 6, 640, 80))
     assert np.array_equal(got.regions[0].pixels, pixels)
     assert np.array_equal(got.picture, pixels[::-1])
     assert np.array_equal(got.mask, mask)
 
 
-@given(st.lists(st.builds(Hint, numbers, box, st.tuples(numbers, numbers), numbers, st.booleans())))
-def test_hints_survive_exactly(hints):
-    advice = Advice(3, tuple(hints))
-    assert messages.decode_advice(through_bytes(messages.encode_advice(advice))) == advice
+def test_regions_may_go_as_jpeg():
+    pixels = room()[0]
+    sent = Packet(INFO, (Region((0, 0, 640, 480), pixels),))
+    message = frames.encode_packet(sent, 0, quality=85)
+    assert message.ByteSize() < pixels.size / 10
+    assert cv2.absdiff(frames.decode_packet(message).regions[0].pixels, pixels).mean() < 3
+    message.regions[0].pixels.width = 64  # a small raster must not hide a huge picture
+    with pytest.raises(ValueError, match="JPEG"):
+        frames.decode_packet(message)
 
 
 @given(
-    st.lists(st.builds(Person, u16, box, numbers, numbers, st.just(MOUNTING.at(640, 480)))),
+    st.lists(
+        st.builds(Hint, numbers, box, st.tuples(numbers, numbers), numbers, *[st.booleans()] * 3)
+    )
+)
+def test_hints_survive_exactly(hints):
+    advice = Advice(3, tuple(hints), 2 - 3j, wants_preview=True)
+    assert frames.decode_advice(through_bytes(frames.encode_advice(advice))) == advice
+
+
+@given(
+    st.lists(st.builds(Person, u16, box, numbers, numbers, st.just(MOUNTING.at(640, 480)), names)),
     st.none() | u16,
 )
 def test_reports_survive_exactly(people, target):
-    result = Result("a", 1, 0.5, 640, 480, tuple(people), target)
-    report = Report(result, Origin.VIDEO, 9.0, 2, tuple(people[:1]))
+    events = (Event("entered", 1, (0, 1, 2, 3), "Zoë", b"jpeg"), Event("left", 2, (0, 1, 2, 3)))
+    result = Result("a", 1, 0.5, 640, 480, tuple(people), target, "door", events)
+    report = Report(result, Origin.VIDEO, 9.0, 2, tuple(people[:1]), partly_blind=True)
     assert (
-        messages.decode_report(through_bytes(messages.encode_report(report)), 0, MOUNTING) == report
+        reports.decode_report(through_bytes(reports.encode_report(report)), 0, MOUNTING) == report
     )
 
 
@@ -73,14 +92,17 @@ def test_reports_survive_exactly(people, target):
         lambda m: setattr(m.regions[0].pixels, "width", 3),
         lambda m: setattr(m.regions[0].pixels, "height", 100_000),
         lambda m: setattr(m.mask, "width", 100_000),
+        lambda m: setattr(m.regions[0], "jpeg", True),
+        lambda m: setattr(m, "slide_x_px", float("inf")),
+        lambda m: m.ignored.add(x1=float("nan")),
     ],
 )
 def test_a_frame_that_contradicts_itself_is_refused(spoil):
     region = Region((0, 0, 9, 9), np.zeros((4, 4, 3), np.uint8))
-    message = messages.encode_packet(Packet(INFO, (region,), np.ones((4, 4), np.uint8)), 0)
+    message = frames.encode_packet(Packet(INFO, (region,), np.ones((4, 4), np.uint8)), 0)
     spoil(message)
     with pytest.raises(ValueError, match=r"."):
-        messages.decode_packet(message)
+        frames.decode_packet(message)
 
 
 @given(numbers, st.lists(st.tuples(st.floats(0, 2), st.floats(0, 2)), min_size=1))
@@ -113,6 +135,6 @@ def test_counters_wrap():
 def test_the_generated_code_is_current(tmp_path):
     subprocess.run(["make", "-s", "protos", f"GENERATED={tmp_path}"], cwd=ROOT, check=True)
     generated = sorted(tmp_path.rglob("*.py*"))
-    assert len(generated) == 8
+    assert len(generated) == 16
     for path in generated:
         assert path.read_text() == (ROOT / "services" / path.relative_to(tmp_path)).read_text()

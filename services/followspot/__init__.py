@@ -1,28 +1,44 @@
 """followspot lets cheap embedded boards see people and follow one."""
 
+import importlib
 from typing import TYPE_CHECKING
 
-from followspot.errors import FollowspotError, ModelError, SettingsError, SourceError
-from followspot.vision.results import Person, Result
+from followspot.errors import (
+    FollowspotError,
+    GalleryError,
+    ModelError,
+    RefusedError,
+    ServiceError,
+    SettingsError,
+    SourceError,
+)
 
 if TYPE_CHECKING:
+    from followspot.client import Client
     from followspot.pipeline import detect
+    from followspot.vision.results import Event, Person, Result
 
 __all__ = [
+    "Client",
+    "Event",
     "FollowspotError",
+    "GalleryError",
     "ModelError",
     "Person",
+    "RefusedError",
     "Result",
+    "ServiceError",
     "SettingsError",
     "SourceError",
     "detect",
 ]
+_HOMES = {"Client": "client", "detect": "pipeline"} | dict.fromkeys(
+    ("Event", "Person", "Result"), "vision.results"
+)
 
 
 def __getattr__(name: str) -> object:
-    """Import `detect` on first use, so that each service loads only its own runtime."""
-    if name == "detect":
-        from followspot.pipeline import detect
-
-        return detect
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    """Import on first use, so that each command loads only the libraries that it needs."""
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -2,39 +2,57 @@
 
 import math
 import os
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 
 from followspot.detection.detector import Detector
-from followspot.detection.yolo import Yolo
+from followspot.detection.models import Models
 from followspot.errors import SettingsError
-from followspot.runtime.settings import Provider, VisionSettings, explained
+from followspot.runtime.reference import explained
+from followspot.runtime.settings import Provider, VisionSettings
 from followspot.segmentation.enet import ENet
 from followspot.segmentation.segmenter import Segmenter
 from followspot.segmentation.sources import open_source
 from followspot.segmentation.sources.arrays import open_arrays
 from followspot.vision.arrays import Image
-from followspot.vision.follow import FollowRule, parse_follow
-from followspot.vision.records import Frame, Needs, Packet
+from followspot.vision.records import Frame, Packet, Report
 from followspot.vision.results import Result
 
 
 class Pipeline:
     """The objects that the services run, with a call in place of gRPC."""
 
-    def __init__(self, settings: VisionSettings, *, with_pictures: bool = False) -> None:
-        yolo = Yolo(settings)
-        self._segmenter = Segmenter(ENet(settings), Needs(with_pictures, yolo.fixed_size))
-        self._detector = Detector(yolo, settings, parse_follow(settings.follow))
+    def __init__(
+        self,
+        settings: VisionSettings,
+        models: Models | None = None,
+        *,
+        pictures: bool = False,
+        snapshots: bool = False,
+    ) -> None:
+        self._models = models = models or Models.load(settings)
+        needs = models.needs(pictures=pictures)
+        self._segmenter = Segmenter(ENet(settings), needs, settings.camera.ignore)
+        self._detector = Detector(models, settings, snapshots=snapshots)
+        self.follow(settings.follow)
 
-    def follow(self, rule: FollowRule | None) -> None:
-        self._detector.follow(rule, epoch=0)
+    def follow(self, rule: str) -> None:
+        self._detector.follow(self._models.rule(rule))
 
-    def process(self, frame: Frame) -> tuple[Packet, Result]:
+    def process(self, frame: Frame) -> tuple[Packet, Report]:
         packet = self._segmenter.process(frame)
         report, advice = self._detector.process(packet)
         self._segmenter.advise(advice)
-        return packet, report.result
+        return packet, report
+
+
+def for_pictures(settings: VisionSettings, models: Models) -> Callable[[bytes], Report]:
+    """Finds the people in a picture's bytes, exactly as `detect` would in its file."""
+    from followspot.segmentation.sources.pictures import capture
+
+    camera = settings.camera.model_copy(update={"ignore": ()})
+    pipeline = Pipeline(settings.model_copy(update={"follow": "nobody", "camera": camera}), models)
+    return lambda content: pipeline.process(capture("picture", content).numbered("", 0, 0))[1]
 
 
 def detect(
@@ -79,4 +97,4 @@ def detect(
         opened = open_arrays(source, fps, settings.duration)
     with closing(opened):
         for frame in iter(opened.read, None):
-            yield pipeline.process(frame)[1]
+            yield pipeline.process(frame)[1].result

@@ -12,8 +12,10 @@ import httpx
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
+from followspot import RefusedError, ServiceError
+
 COMMAND = (sys.executable, "-m", "followspot")
-PATIENCE_S = 60
+PATIENCE_S = 15
 
 
 def followspot(*args, **options):
@@ -48,11 +50,22 @@ def eventually(condition):
     """Wait until `condition` gives something true, and return that."""
     deadline_s = time.monotonic() + PATIENCE_S
     while time.monotonic() < deadline_s:
-        with suppress(httpx.TransportError, FileNotFoundError):
+        with suppress(httpx.TransportError, FileNotFoundError, RefusedError, ServiceError):
             if value := condition():
                 return value
         time.sleep(0.02)
     raise AssertionError("the condition never came true")
+
+
+def child(process, service):
+    """The process of one of `run`'s services."""
+    children = psutil.Process(process.pid).children()
+    return next(each for each in children if service in each.cmdline())
+
+
+def config(folder, text):
+    (path := folder / "followspot.toml").write_text(text)
+    return "--config", path
 
 
 class Launcher(ExitStack):
@@ -60,21 +73,24 @@ class Launcher(ExitStack):
 
     def __init__(self):
         super().__init__()
-        self.port = free_ports()
+        self.port, self.scheme = free_ports(), "http"
         self._http = self.enter_context(httpx.Client(trust_env=False, verify=False, timeout=20))
 
-    def __call__(self, *args, **options):
+    def __call__(self, *args, prefix=(), **options):
         ports = () if args[0] in ("detect", "doctor") else ("--port", self.port)
         options = {"stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL, "text": True} | options
         process = self.enter_context(
-            subprocess.Popen([*COMMAND, *map(str, args + ports)], **options)
+            subprocess.Popen([*prefix, *COMMAND, *map(str, args + ports)], **options)
         )
         self.callback(self._kill, process)
         return process
 
     def request(self, service, route, method="GET", **options):
         port = self.port + self.OFFSETS.index(service)
-        return self._http.request(method, f"http://127.0.0.1:{port}{route}", **options)
+        return self._http.request(method, f"{self.scheme}://127.0.0.1:{port}{route}", **options)
+
+    def use_token(self, token):
+        self.scheme, self._http.headers["authorization"] = "https", f"Bearer {token}"
 
     def wait_until_ready(self, *services):
         for service in services or self.OFFSETS:
@@ -95,6 +111,6 @@ class Launcher(ExitStack):
     @staticmethod
     def _kill(process):
         if process.poll() is None:
-            for each in (*psutil.Process(process.pid).children(), process):
+            for each in (process, *psutil.Process(process.pid).children(recursive=True)):
                 with suppress(psutil.NoSuchProcess):
                     each.kill()

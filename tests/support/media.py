@@ -27,6 +27,20 @@ def crossing(count):
     return [room(left_m=-0.6 + 0.02 * i)[0] for i in range(count)]
 
 
+def portraits(left_face, right_face):
+    """Two people with these photographs for faces. The one on the right is nearer."""
+    renderer = Renderer(CameraSettings(), (1280, 960))
+    walkers = (Walker(Pose(2.1, 0.7, 0)), Walker(Pose(1.8, -0.6, 0), looks=1))
+    scene = Scene(Pose(), walkers)
+    image = renderer.render(scene)
+    for walker, path in zip(walkers, (left_face, right_face), strict=True):
+        rows, columns = renderer.silhouette(scene, walker).nonzero()
+        if path:
+            x, y = int(columns[rows < rows.min() + 20].mean()) - 30, rows.min()
+            image[y : y + 73, x : x + 60] = cv2.resize(cv2.imread(str(path)), (60, 73))
+    return image
+
+
 def overlap(first, second):
     return iou(np.array([first], float), np.array([second], float))[0, 0]
 

@@ -1,5 +1,6 @@
 """A network camera and a file server, on loopback."""
 
+import hashlib
 import threading
 import time
 from contextlib import contextmanager, suppress
@@ -65,3 +66,31 @@ class Camera:
                 yield f"{url}/stream"
             finally:
                 closing.set()
+
+
+@contextmanager
+def hub(files, home):
+    """Stands in for Hugging Face, with these owner/repo/file names. Gives its variables."""
+    paths = {
+        "/{}/{}/resolve/main/{}".format(*name.split("/", 2)): file for name, file in files.items()
+    }
+
+    class Hub(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            file = paths.get(self.path)
+            body = file.read_bytes() if file else b""
+            self.send_response(200 if file else 404)
+            self.send_header("ETag", f'"{hashlib.sha1(body).hexdigest()}"')
+            self.send_header("X-Repo-Commit", "0" * 40)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            return body
+
+        def do_GET(self):
+            self.wfile.write(self.do_HEAD())
+
+        def log_message(self, *_):
+            pass
+
+    with serving(Hub) as url:
+        yield {"HF_ENDPOINT": url, "HF_HOME": str(home), "NO_PROXY": "127.0.0.1"}

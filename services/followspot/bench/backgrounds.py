@@ -37,7 +37,7 @@ def accuracy(
     enet = ENet(settings)
     with closing(open_source(source, settings.duration)) as opened:
         images = (frame.image() for frame in iter(opened.read, None))
-        values = [complexity(each, enet.mask(each)) for each in images]
+        values = [complexity(each, enet.masks(each)[0]) for each in images]
     groups = [
         each for each in np.array_split(np.argsort(values[: len(frames)]), GROUPS) if len(each)
     ]

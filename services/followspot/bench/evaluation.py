@@ -20,10 +20,11 @@ from followspot.labels.truth import Truth
 from followspot.pipeline import Pipeline
 from followspot.runtime.settings import VisionSettings
 from followspot.segmentation import windows
+from followspot.segmentation.enet import ENet
 from followspot.segmentation.sources import Capture, open_source
 from followspot.vision.arrays import Image
 from followspot.vision.boxes import share_inside
-from followspot.vision.records import Frame, Origin, Packet
+from followspot.vision.records import Frame, Origin
 from followspot.vision.results import Person
 
 LOWEST_SCORE = 0.01
@@ -42,12 +43,12 @@ def evaluate(data: Path, clip_labels: Path | None, settings: VisionSettings) -> 
     eager = Pipeline(settings.model_copy(update={"min_score": LOWEST_SCORE}))
     reported: list[tuple[Person, ...]] = []
     everything: list[tuple[Person, ...]] = []
-    truths, masks = [], _MaskTally()
+    truths, masks = [], _MaskTally(ENet(settings))
     for frame, truth, true_mask in _clip(data, clip_labels) if clip_labels else _pictures(data):
-        packet, result = as_set.process(frame)
-        masks.add(packet, truth, true_mask)
+        result = as_set.process(frame)[1].result
+        masks.add(frame, truth, true_mask)
         reported.append(result.people)
-        everything.append(eager.process(frame)[1].people)
+        everything.append(eager.process(frame)[1].result.people)
         truths.append(truth)
     boxes = (np.array([person.box for person in people]) for people in reported)
     curves = precision_curves(everything, truths)
@@ -83,21 +84,20 @@ def _clip(clip: Path, labels: Path) -> Iterator[tuple[Frame, Truth, None]]:
 
 
 class _MaskTally:
-    def __init__(self) -> None:
+    def __init__(self, enet: ENet) -> None:
+        self._enet = enet
         self._shared = self._either = self._contained = self._people = 0
 
-    def add(self, packet: Packet, truth: Truth, true_mask: Image | None) -> None:
-        if packet.mask is None:
-            return
-        info = packet.info
-        regions = windows.around_blobs(packet.mask, np.empty((0, 4)), None, info)[:, :4]
+    def add(self, frame: Frame, truth: Truth, true_mask: Image | None) -> None:
+        info, (mask, traces) = frame.info, self._enet.masks(frame.image())
+        regions = windows.around_blobs(traces, np.empty((0, 4)), None, info)[:, :4]
         people = truth.people_xyxy
         people = people[people[:, 3] - people[:, 1] >= info.height / 10]
         inside = share_inside(people, regions).max(axis=1, initial=0)
         self._contained += int((inside >= CONTAINED_SHARE).sum())
         self._people += len(people)
         if true_mask is not None:
-            ours = cv2.resize(packet.mask * 255, (info.width, info.height)) > 127
+            ours = cv2.resize(mask * 255, (info.width, info.height)) > 127
             counted = np.ones_like(ours)
             for x1, y1, x2, y2 in truth.ignored_xyxy.astype(int):
                 counted[y1:y2, x1:x2] = False

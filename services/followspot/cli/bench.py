@@ -6,13 +6,14 @@ import platform
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from followspot.cli import options
 from followspot.errors import SettingsError
-from followspot.runtime.addresses import without_secrets
+from followspot.runtime.addresses import may_be_live, without_secrets
 
 LIVE_DURATION_S = 20.0
+EFFECTS = ("serial", "video", "record", "snapshots", "mqtt", "kafka", "ros")
 Address = Annotated[
     str | None,
     Option(
@@ -24,6 +25,7 @@ Address = Annotated[
 
 
 def bench(
+    context: Context,
     source: options.SourceOrRoom = None,
     labels: Annotated[
         Path | None, Option(help="The video's MOTChallenge labels.", show_default="VIDEO.gt.txt")
@@ -51,21 +53,14 @@ def bench(
     from followspot.bench.report import page, rows
     from followspot.cli.observing import observe_own, observe_running
     from followspot.labels.mot import read_mot
-    from followspot.runtime.config import load_settings
-    from followspot.sinks.staging import replacing
+    from followspot.runtime.files import replacing
+    from followspot.runtime.settings import Settings
 
-    models = {
-        "detector": detector,
-        "segmenter": segmenter,
-        "provider": provider,
-        "threads": threads,
-    }
-    flags = {"source": source, "duration": duration, "follow": follow, "min_score": min_score}
-    settings = load_settings(config, models | flags | {"port": port}, {"follow": "nearest"})
+    settings = options.settings_of(context, but=["detection"], follow="nearest")
     given = {"segmentation": segmentation, "detection": detection, "control": control}
     running = {name: address for name, address in given.items() if address}
     clip = Path(settings.source) if settings.source and not running else None
-    on_disk = bool(clip and clip.exists() and not clip.is_char_device())
+    on_disk = bool(clip and clip.exists() and not may_be_live(str(clip)))
     if running and (source or not detection):
         raise SettingsError("to measure running services, give --detection and no SOURCE")
     if labels and not on_disk:
@@ -81,10 +76,11 @@ def bench(
         tempfile.TemporaryDirectory() as scratch,
     ):
         out = Path(scratch, "people.jsonl") if labels else None
-        changes = {"serial": None, "video": None, "out": out, "duration": duration_s}
-        settings = settings.model_copy(update=changes)
+        # It drives no robot, and neither writes nor publishes where the config says.
+        harmless = {name: Settings.model_fields[name].default for name in EFFECTS}
+        settings = settings.model_copy(update=harmless | {"out": out, "duration": duration_s})
         measurement = asyncio.run(
-            observe_running(running, duration_s or 0) if running else observe_own(settings)
+            observe_running(running, settings) if running else observe_own(settings)
         )
         shown = ", ".join(running.values()) or without_secrets(settings.source or "simulated room")
         figures = {"version": 1, "source": shown} | measurement.figures()

@@ -148,7 +148,7 @@ class Examination:
     def _standing_box(self, name: str) -> tuple[Box, tuple[int, int]]:
         pipeline = Pipeline(self._settings.model_copy(update={"follow": "nearest"}))
         with closing(open_source(name, LOOK_S)) as source:
-            results = [pipeline.process(frame)[1] for frame in iter(source.read, None)]
+            results = [pipeline.process(frame)[1].result for frame in iter(source.read, None)]
         people = [each for result in results for each in result.people if each.id == result.target]
         if len(people) < len(results) / 2:
             raise SourceError("nobody stood clearly in view")

@@ -22,6 +22,9 @@ class Child:
         self.name, self._process = name, process
         self.status: dict[str, Any] = {"unready": "starting"}
         self.peak_memory_bytes = 0
+        self.was_ready = False
+        self.silent_checks = 0
+        """Counted by the supervisor, and not timed, so that suspending it condemns nobody."""
         self._last_words, self._stopping = "", False
         self.ended: asyncio.Future[Any]
 
@@ -32,8 +35,10 @@ class Child:
         ours, theirs = socket.socketpair()
         with theirs:
             process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", "followspot", name, "--supervised"),
-                stdin=theirs.fileno(),
+                *(sys.executable, "-P", "-m", "followspot", name, "--supervisor"),
+                str(theirs.fileno()),
+                pass_fds=[theirs.fileno()],
+                stdin=None if name == "segmentation" else asyncio.subprocess.DEVNULL,
                 stderr=asyncio.subprocess.PIPE,
                 env=_environment(settings),
                 process_group=0,  # Ctrl-C reaches the supervisor alone, which stops them in order
@@ -49,9 +54,13 @@ class Child:
         match self._process.returncode:
             case None | 0:
                 return None
-            case code if code < 0:
+            case code if code < 0 and not self._last_words:
                 return f"the {self.name} service was killed: {signal.strsignal(-code)}"
         return self._last_words or f"the {self.name} service failed"
+
+    def kill_as_frozen(self) -> None:
+        self._last_words = f"the {self.name} service froze"
+        self.stop(signal.SIGKILL)
 
     def stop(self, signal_number: int) -> None:
         self._stopping = True
@@ -60,10 +69,11 @@ class Child:
                 os.kill(self._process.pid, signal_number)
 
     async def _read_status(self, connection: socket.socket) -> None:
-        reader, writer = await asyncio.open_connection(sock=connection)
+        reader, writer = await asyncio.open_connection(sock=connection, limit=1 << 20)
         async for line in reader:
             with suppress(ValueError):  # a line that was cut short
                 self.status = json.loads(line)
+                self.was_ready, self.silent_checks = self.was_ready or not self.status["unready"], 0
                 self.peak_memory_bytes = max(self.peak_memory_bytes, self.status["memory_bytes"])
         writer.close()
 
@@ -79,6 +89,5 @@ class Child:
 
 
 def _environment(settings: Settings) -> dict[str, str]:
-    """Settings go by the environment, since `ps` would show a camera's password in a flag."""
     # glibc otherwise keeps a heap for each thread, which costs a few megabytes.
     return {"MALLOC_ARENA_MAX": "1", **os.environ, **as_environment(settings)}

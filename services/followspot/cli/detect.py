@@ -1,5 +1,6 @@
 """`followspot detect`: the pipeline, from a source to the outputs."""
 
+import logging
 import signal
 import sys
 from contextlib import closing, suppress
@@ -9,14 +10,18 @@ from followspot.errors import SettingsError
 from followspot.pipeline import Pipeline
 from followspot.runtime.settings import Settings
 from followspot.segmentation.sources import open_source
-from followspot.sinks.outputs import Outputs
+from followspot.sinks.outputs import Outputs, wanted_files
 from followspot.sinks.tally import Tally
 from followspot.sinks.writers import Writers
+
+log = logging.getLogger(__name__)
 
 
 def detect_to_outputs(settings: Settings) -> None:
     if settings.source is None:
         raise SettingsError("detect needs a SOURCE, such as clip.mp4, or 0 for a webcam")
+    if settings.cameras:
+        log.warning("detect reads one source; `followspot run` also reads the other cameras")
     for signal_number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(signal_number, _interrupt)
     tally, dropped = Tally(), 0
@@ -25,19 +30,20 @@ def detect_to_outputs(settings: Settings) -> None:
     with (
         suppress(KeyboardInterrupt),
         Outputs(settings) as outputs,
-        Writers(outputs.paths, or_print=True) as writers,
+        Writers(settings, outputs.paths, or_print=True) as writers,
         display,
         closing(open_source(settings.source, settings.duration)) as source,
     ):
-        pipeline = Pipeline(settings, with_pictures=writers.wants_pictures)
+        pictures = writers.wants_pictures(settings.camera.name)
+        pipeline = Pipeline(settings, pictures=pictures, snapshots=bool(settings.snapshots))
         for frame in iter(source.read, None):
-            packet, result = pipeline.process(frame)
-            writers.write(packet, result)
+            packet, report = pipeline.process(frame)
+            writers.write(packet, report)
             outputs.note_frame(live=frame.info.origin.live)
-            tally.add(result, frame.info.origin)
+            tally.add(report.result, frame.info.origin)
             dropped = source.dropped
             display.update(tally.figures() | {"length": source.length})
-    if settings.out or settings.video:
+    if wanted_files(settings):
         display.summarise(tally.figures() | {"dropped": dropped})
 
 

@@ -5,7 +5,9 @@ from typing import Any, Self
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
+from followspot.runtime.addresses import joined, own_host
 from followspot.runtime.settings import Settings
+from followspot.sinks.outputs import wanted_files
 
 
 class Display:
@@ -36,12 +38,15 @@ class Display:
     def say(self, line: str) -> None:
         self._console.print(line, soft_wrap=True)
 
-    def introduce(self, control: str, *, has_keys: bool) -> None:
+    def introduce(self, *, has_keys: bool) -> None:
         """Keep the hints for when there are frames, so that a failure to start is one line."""
-        arm = "press a" if has_keys else f"POST to http://{control}/v1/arm"
-        self._hints = [f"The robot's state is at http://{control}/v1/state"]
-        if self._settings.serial:
-            self._hints.append(f"The robot is disarmed; {arm} to arm it.")
+        settings = self._settings
+        address = joined(own_host(settings.listen), settings.port)
+        self._hints = [f"The live page is at {'https' if settings.keys else 'http'}://{address}/"]
+        if settings.real_robot:
+            self._hints.append(
+                f"The robot is disarmed; arm it {'with a, or ' * has_keys}on the page."
+            )
         if has_keys:
             self._hints.append("Keys: space stops the robot, a arms it afresh, Ctrl-C quits.")
 
@@ -67,7 +72,7 @@ class Display:
         if memory := status.get("memory_bytes"):
             sizes = (f"{name} {size / 1e6:.0f} MB" for name, size in memory.items() if size)
             self.say(f"Peak memory: {', '.join(sizes)}.")
-        for path in filter(None, (self._settings.out, self._settings.video)):
+        for path in wanted_files(self._settings).values():
             self.say(f"Wrote {path}")
 
 

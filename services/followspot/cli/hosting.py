@@ -4,45 +4,48 @@ import asyncio
 import json
 import os
 import signal
+import sys
 from contextlib import suppress
 
 import psutil
 from prometheus_client import generate_latest
 
-from followspot.runtime.service import Service, first_of, serve
+from followspot.runtime.service import Service, first_of
 
 STATUS_PERIOD_S = 0.2
+SWITCH_INTERVAL_S = 0.001
+"""The longest that a busy thread, such as HTTP's, keeps another from Python."""
 
 
-def host(service: Service, base_port: int, *, supervised: bool) -> None:
-    asyncio.run(_host(service, base_port, supervised))
+def host(service: Service, supervisor: int | None) -> None:
+    """`supervisor` is the descriptor of a socket that closes however the supervisor dies."""
+    sys.setswitchinterval(SWITCH_INTERVAL_S)
+    asyncio.run(_host(service, supervisor))
 
 
-async def _host(service: Service, base_port: int, supervised: bool) -> None:
+async def _host(service: Service, supervisor: int | None) -> None:
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     for signal_number in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(signal_number, stop.set)
-    jobs = [serve(service, base_port), stop.wait()]
-    if not supervised:
-        await first_of(*jobs)
+    if supervisor is None:
+        await first_of(service.serve(), stop.wait())
         return
-    # Standard input is a socket to the supervisor. It closes however the supervisor dies.
-    os.set_blocking(0, False)
-    loop.add_reader(0, stop.set)
+    os.set_blocking(supervisor, False)
+    loop.add_reader(supervisor, stop.set)
     try:
-        await first_of(*jobs, _report_often(service))
+        await first_of(service.serve(), stop.wait(), _report_often(service, supervisor))
     finally:
-        _report(service, metrics=generate_latest(service.monitor.registry).decode())
+        _report(service, supervisor, metrics=generate_latest(service.monitor.registry).decode())
 
 
-async def _report_often(service: Service) -> None:
+async def _report_often(service: Service, supervisor: int) -> None:
     while True:
-        _report(service)
+        _report(service, supervisor)
         await asyncio.sleep(STATUS_PERIOD_S)
 
 
-def _report(service: Service, **more: str) -> None:
+def _report(service: Service, supervisor: int, **more: str) -> None:
     memory = psutil.Process().memory_info().rss
     status = {"unready": service.unready(), "memory_bytes": memory, **service.status(), **more}
     with suppress(OSError):  # the supervisor is away; the service must not wait for it
-        os.write(0, f"{json.dumps(status)}\n".encode())
+        os.write(supervisor, f"{json.dumps(status)}\n".encode())

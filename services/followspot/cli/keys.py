@@ -1,32 +1,36 @@
 """Arming and stopping the robot from the terminal."""
 
 import asyncio
-import http.client
-import json
 import os
 import termios
 import tty
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 
-ROUTES = {b"a": "/v1/arm", b" ": "/v1/stop"}
+from followspot.errors import FollowspotError
+from followspot.runtime.addresses import own_host
+from followspot.runtime.settings import Settings
 
 
 @contextmanager
-def arming_keys(control: str, say: Callable[[str], None]) -> Iterator[bool]:
+def arming_keys(settings: Settings, say: Callable[[str], None]) -> Iterator[bool]:
     """Listen for keys if this is the terminal's foreground job; yield whether it is."""
     if not _in_foreground():
         yield False
         return
+    from followspot.client import Client
+
+    client = Client(own_host(settings.listen), settings.port, settings.keys)
+    orders = {b"a": (client.arm, "Not armed"), b" ": (client.stop, "Not stopped")}
     loop, saved = asyncio.get_running_loop(), termios.tcgetattr(0)
     in_order = ThreadPoolExecutor(1)  # a stop must never be overtaken by the arming before it
 
     def pressed() -> None:
         keys = os.read(0, 1024).lower()
         # Several keys at once are a paste or an arrow key, which may stop the robot but not arm it.
-        if route := ROUTES.get(b" " if b" " in keys else keys):
-            in_order.submit(_post, control, route, say)
+        if order := orders.get(b" " if b" " in keys else keys):
+            in_order.submit(_give, *order, say)
 
     tty.setcbreak(0)  # this also discards whatever was typed ahead
     loop.add_reader(0, pressed)
@@ -45,11 +49,8 @@ def _in_foreground() -> bool:
         return False
 
 
-def _post(control: str, route: str, say: Callable[[str], None]) -> None:
+def _give(order: Callable[[], object], failure: str, say: Callable[[str], None]) -> None:
     try:
-        with closing(http.client.HTTPConnection(control, timeout=2)) as connection:
-            connection.request("POST", route)
-            if refusal := json.load(connection.getresponse()).get("detail"):
-                say(f"Not armed: {refusal}")
-    except (OSError, http.client.HTTPException):
-        say("The control service is not answering")
+        order()
+    except FollowspotError as error:
+        say(f"{failure}: {error}")

@@ -1,9 +1,8 @@
 """Watches the services for `followspot bench`: its own, or some that are already running."""
 
 import asyncio
-import http.client
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import grpc
 
@@ -12,12 +11,13 @@ from followspot.bench.power import Meter, find_sensors
 from followspot.bench.snapshots import Snapshot
 from followspot.cli.display import Display
 from followspot.cli.supervisor import run_services
-from followspot.errors import ServiceError
-from followspot.runtime.addresses import grpc_address, ports
+from followspot.client import Client
+from followspot.errors import ServiceError, SettingsError
+from followspot.runtime.addresses import joined, ports
 from followspot.runtime.settings import Settings
 from followspot.sinks.outputs import Outputs
 from followspot.wire import detection_pb2 as pb
-from followspot.wire.link import connect
+from followspot.wire.link import Endpoint, Link
 
 IDLE_S, SAMPLE_PERIOD_S = 2.0, 0.1
 
@@ -36,7 +36,8 @@ async def observe_own(settings: Settings) -> Measurement:
             await asyncio.sleep(SAMPLE_PERIOD_S)
         await _meter(Meter(sensors), busy_w)
 
-    address, started_s = grpc_address("detection", settings.port), time.monotonic()
+    address = Endpoint.of("detection", settings.model_copy(update={"detection": None}))
+    started_s = time.monotonic()
     jobs = [asyncio.create_task(job) for job in (_listen(address, measurement), meter_while_busy())]
     try:
         with Outputs(settings) as outputs, Display(settings) as display:
@@ -51,16 +52,17 @@ async def observe_own(settings: Settings) -> Measurement:
     return measurement
 
 
-async def observe_running(addresses: dict[str, str], duration_s: float) -> Measurement:
+async def observe_running(addresses: dict[str, str], settings: Settings) -> Measurement:
     """`addresses` are the services' HTTP ones, as HOST:PORT."""
-    measurement, (host, _, port) = Measurement(), addresses["detection"].rpartition(":")
-    before = {name: _scrape(address) for name, address in addresses.items()}
+    measurement, (host, port) = Measurement(), _host_and_port(addresses["detection"])
+    before = {name: _scrape(address, settings) for name, address in addresses.items()}
     http_port, grpc_port = ports("detection", 0)
     with suppress(TimeoutError):
-        address = f"{host}:{int(port) - http_port + grpc_port}"
-        await asyncio.wait_for(_listen(address, measurement), duration_s)
+        address = joined(host, port - http_port + grpc_port)
+        detection = Endpoint.of("detection", settings.model_copy(update={"detection": address}))
+        await asyncio.wait_for(_listen(detection, measurement), settings.duration)
     for name, address in addresses.items():
-        after = _scrape(address)
+        after = _scrape(address, settings)
         measurement.metrics[name] = after.since(before[name])
         measurement.memory_bytes[name] = max(
             each["resident_memory_bytes"] for each in (before[name], after)
@@ -68,10 +70,10 @@ async def observe_running(addresses: dict[str, str], duration_s: float) -> Measu
     return measurement
 
 
-async def _listen(address: str, measurement: Measurement) -> None:
+async def _listen(detection: Endpoint, measurement: Measurement) -> None:
     with suppress(grpc.aio.AioRpcError):  # the service has ended
-        async with connect(address) as link:
-            async for _ in link.stub.Subscribe(pb.SubscribeRequest()):
+        async with detection.channel() as channel:
+            async for _ in Link(channel).stub.Subscribe(pb.SubscribeRequest(), wait_for_ready=True):
                 measurement.arrivals_s.append(time.monotonic())
 
 
@@ -81,13 +83,16 @@ async def _meter(meter: Meter, watts: dict[str, float]) -> None:
         watts.update(meter.sample())
 
 
-def _scrape(address: str) -> Snapshot:
-    try:
-        with closing(http.client.HTTPConnection(address, timeout=5)) as connection:
-            connection.request("GET", "/metrics")
-            text = connection.getresponse().read().decode(errors="replace")
-    except (OSError, http.client.HTTPException) as error:
-        raise ServiceError(f"{address}: cannot read its metrics: {error}") from error
+def _scrape(address: str, settings: Settings) -> Snapshot:
+    with Client(*_host_and_port(address), settings.keys) as client:
+        text = client.request("control", "GET", "/metrics").text  # control's port is the first
     if "followspot_" not in text:
         raise ServiceError(f"{address}: is not a followspot service's HTTP address")
     return Snapshot.parse(text)
+
+
+def _host_and_port(address: str) -> tuple[str, int]:
+    host, _, port = address.rpartition(":")
+    if not (host and port.isdecimal()):
+        raise SettingsError(f"{address}: is not of the form HOST:PORT")
+    return host.strip("[]"), int(port)

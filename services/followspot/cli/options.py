@@ -1,11 +1,17 @@
 """The flags that commands share. One left at None falls to the environment or the config file."""
 
+from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
-SOURCES = "A video, a picture, a folder of pictures, a stream's URL, or a webcam's number."
+if TYPE_CHECKING:
+    from followspot.runtime.settings import Settings
+
+SOURCES = (
+    "A video, a picture, a folder of pictures, a stream's URL, a webcam's number, or - for a pipe."
+)
 
 Source = Annotated[str | None, Argument(help=SOURCES, show_default=False)]
 SourceOrRoom = Annotated[
@@ -34,7 +40,7 @@ MinScore = Annotated[
 ]
 Follow = Annotated[
     str | None,
-    Option(metavar="nearest|X,Y|nobody", help="Whom to follow; X,Y is a pixel in their box."),
+    Option(metavar="nearest|X,Y|NAME|nobody", help="Whom to follow; X,Y is a pixel in their box."),
 ]
 Duration = Annotated[
     float | None, Option(metavar="SECONDS", help="Stop after this much of the source.")
@@ -50,4 +56,39 @@ Detection = Annotated[
     str | None,
     Option(metavar="HOST:PORT", help="Detection's gRPC address.", show_default="127.0.0.1:P+3"),
 ]
-Supervised = Annotated[bool, Option(hidden=True)]
+Record = Annotated[
+    Path | None, Option(metavar="FILE.mcap", help="Record for Foxglove, and for `replay`.")
+]
+Reid = Annotated[
+    str | None, Option(metavar="MODEL", help="Know the target by this model, not by colours.")
+]
+Gallery = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE",
+        help="The enrolled people.",
+        show_default="~/.local/share/followspot/people.json",
+    ),
+]
+FaceDetector = Annotated[
+    str | None, Option(metavar="MODEL", help="A YuNet file, or an hf:// name.")
+]
+FaceEmbedder = Annotated[
+    str | None, Option(metavar="MODEL", help="A face embedding model's file, or an hf:// name.")
+]
+Supervisor = Annotated[int | None, Option(hidden=True)]
+
+
+def settings_of(context: Context, *, but: Collection[str] = (), **defaults: Any) -> "Settings":
+    """Each of a command's flags that has a setting's name gives that setting, `but` these."""
+    from followspot.runtime.config import inherited_settings, load_settings
+    from followspot.runtime.settings import Settings
+
+    if context.params.get("supervisor") is not None:
+        return inherited_settings()
+    flags = {
+        name: context.params[name]
+        for name in context.params.keys() & Settings.model_fields.keys() - {*but}
+    }
+    config = context.params["config"]
+    return load_settings(config and Path(config), flags, defaults)

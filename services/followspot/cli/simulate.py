@@ -8,7 +8,16 @@ from typer import Argument, Option
 from followspot.cli import options
 
 Name = Literal[
-    "walk", "brisk", "straight", "push", "step", "corner", "weave", "approach", "bystander"
+    "walk",
+    "brisk",
+    "straight",
+    "push",
+    "step",
+    "corner",
+    "weave",
+    "approach",
+    "bystander",
+    "crossing",
 ]
 
 
@@ -29,11 +38,14 @@ def sim(
 ) -> None:
     """Run the real controller against the simulated robot, faster than real time."""
     from followspot.runtime.config import load_settings
+    from followspot.runtime.files import replacing
+    from followspot.runtime.settings import RosSettings
     from followspot.sim import trace
     from followspot.sim.scenarios import SCENARIOS, play
-    from followspot.sinks.staging import replacing
 
-    settings = load_settings(config, {"follow": "nearest"}).model_copy(update={"serial": None})
+    settings = load_settings(config, {"follow": "nearest"}).model_copy(
+        update={"serial": None, "ros": RosSettings()}
+    )
     moments = play(scenario, settings, seed, vision=vision, published=published)
     if out:
         with replacing(out) as path:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from followspot import weights
 from followspot.cli import options
@@ -78,6 +78,7 @@ def export(
 
 
 def evaluate(
+    context: Context,
     data: Annotated[Path, Argument(help="Labelled pictures, as for train, or a video.")],
     labels: Annotated[
         Path | None, Option(help="A video's MOTChallenge labels.", show_default="VIDEO.gt.txt")
@@ -95,7 +96,6 @@ def evaluate(
     with _training_extra():
         from followspot.bench.evaluation import evaluate
         from followspot.bench.plots import plot_precision
-        from followspot.runtime.config import load_settings
 
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise SettingsError(f"{plot}: a plot's name must end in .png, .svg or .pdf")
@@ -103,9 +103,7 @@ def evaluate(
         labels = labels or data.with_suffix(".gt.txt")
     elif labels:
         raise DataError(f"{data}: is not a video, so it takes no --labels")
-    models = {"detector": detector, "segmenter": segmenter, "provider": provider}
-    settings = load_settings(config, models | {"min_score": min_score, "threads": threads})
-    evaluation = evaluate(data, labels, settings)
+    evaluation = evaluate(data, labels, options.settings_of(context))
     figures = {name: round(value, 4) for name, value in evaluation.figures.items()}
     table = "\n".join(f"{name:18} {value:g}" for name, value in figures.items())
     print(json.dumps(figures) if as_json else table)

@@ -16,6 +16,14 @@ YAW_BAND_RAD = math.radians(1)
 
 
 @dataclass(frozen=True, slots=True)
+class Twist:
+    """What the user asks for, when they drive by hand."""
+
+    forward_m_s: float
+    turn_rad_s: float
+
+
+@dataclass(frozen=True, slots=True)
 class Goal:
     bearing_rad: float
     gap_m: float
@@ -33,14 +41,12 @@ class Cascade:
         self._yaw = Pid(gains.yaw_kp, gains.yaw_ki, gains.yaw_kd, YAW_BAND_RAD)
         self._top_m_s = settings.top_speed_m_s
         self._change_m_s = settings.robot.acceleration_m_s2 * PERIOD_S
-        self.speed_m_s = 0.0
+        self.speed_m_s = self.turn_rad_s = 0.0
 
     def step(
-        self, goal: Goal, permit: Permit, odometry: Odometry, supply_v: float
+        self, goal: Goal | Twist, permit: Permit, odometry: Odometry, supply_v: float
     ) -> tuple[int, ...]:
         """Return the motors' duties."""
-        turn_rad_s = self._yaw.step(goal.bearing_rad, PERIOD_S, -TOP_TURN_RAD_S, TOP_TURN_RAD_S)
-
         # The permit outranks the limit on acceleration.
         fastest, slowest = (
             min(permit.forward_m_s, self._top_m_s),
@@ -48,11 +54,15 @@ class Cascade:
         )
         low = min(max(self.speed_m_s - self._change_m_s, slowest), fastest)
         high = min(max(self.speed_m_s + self._change_m_s, slowest), fastest)
-        # Driving on closes the range only as far as the robot faces the target.
-        facing = max(math.cos(goal.bearing_rad), 0)
-        self.speed_m_s = self._distance.step(
-            goal.gap_m * facing, PERIOD_S, low, high, goal.receding_m_s * facing
-        )
-
-        wanted_rad_s = self._jacobian @ (self.speed_m_s, 0, turn_rad_s)
+        if isinstance(goal, Twist):
+            self.speed_m_s, self.turn_rad_s = min(max(goal.forward_m_s, low), high), goal.turn_rad_s
+        else:
+            turns = (-TOP_TURN_RAD_S, TOP_TURN_RAD_S)
+            self.turn_rad_s = self._yaw.step(goal.bearing_rad, PERIOD_S, *turns)
+            # Driving on closes the range only as far as the robot faces the target.
+            facing = max(math.cos(goal.bearing_rad), 0)
+            self.speed_m_s = self._distance.step(
+                goal.gap_m * facing, PERIOD_S, low, high, goal.receding_m_s * facing
+            )
+        wanted_rad_s = self._jacobian @ (self.speed_m_s, 0, self.turn_rad_s)
         return self._wheels.step(wanted_rad_s.tolist(), odometry.wheels_rad_s, supply_v)

@@ -4,6 +4,7 @@ import asyncio
 import errno
 import os
 from contextlib import suppress
+from typing import Protocol
 
 import serial
 
@@ -11,7 +12,18 @@ from followspot.errors import ServiceError
 from followspot.wire.serial_frames import BAUD, Command, Parser, Telemetry, encode
 
 
-class Port:
+class Port(Protocol):
+    """The way to the robot's wheels."""
+
+    async def read(self, timeout_s: float) -> list[Telemetry]:
+        """Wait for telemetry; give none if the time runs out."""
+
+    def write(self, command: Command) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class SerialPort:
     """Raises OSError once the device has gone."""
 
     def __init__(self, path: str) -> None:
@@ -25,7 +37,6 @@ class Port:
         asyncio.get_running_loop().add_reader(self._serial.fileno(), self._readable.set)
 
     async def read(self, timeout_s: float) -> list[Telemetry]:
-        """Wait for telemetry; give none if the time runs out."""
         heard: list[Telemetry] = []
         with suppress(TimeoutError):
             async with asyncio.timeout(timeout_s):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from followspot.control.board_link import BRAKE, SILENCE_S, BoardLink
-from followspot.control.port import Port
+from followspot.control.port import SerialPort
 from followspot.errors import ServiceError
 from followspot.wire.serial_frames import FULL_DUTY, PERIOD_S, Telemetry
 
@@ -15,7 +15,7 @@ GREETING_S = 5.0
 
 class Rig:
     def __init__(self, path: str) -> None:
-        self._path, self._port, self.link = path, Port(path), BoardLink()
+        self._path, self._port, self.link = path, SerialPort(path), BoardLink()
 
     async def greet(self) -> None:
         """Wait until the board has been fit to drive for longer than another's link would last."""

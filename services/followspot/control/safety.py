@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 STALE_S = 0.4
+LOST_S = 0.8
+"""With no frame for this long, something has broken, and only the user may arm it again."""
 BRAKING_S = 0.4
 SEARCH_S = 3.0
 KEEP_AWAY_M = 0.8
@@ -30,6 +32,8 @@ class Situation:
     room_ahead_m: float
     """How far it can drive before it is too close to someone."""
     room_behind_m: float
+    by_hand: bool = False
+    """The user is holding a drive button."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,8 +55,8 @@ class Safety:
     def arm(self) -> None:
         self.state, self.reason = State.WAITING, "no target"
 
-    def disarm(self) -> None:
-        self.state, self.reason = State.DISARMED, "stopped by the user"
+    def disarm(self, reason: str = "stopped by the user") -> None:
+        self.state, self.reason = State.DISARMED, reason
 
     def fault(self, reason: str) -> None:
         if self.armed:
@@ -60,15 +64,18 @@ class Safety:
 
     def decide(self, now: Situation) -> Permit | None:
         """Return what the wheels may do; None means brake. A NaN fails every test, and brakes."""
+        if not now.frame_age_s < LOST_S:
+            self.fault("the camera's frames stopped")
         if not self.armed:
             return None
         if not now.frame_age_s < STALE_S:
             self.state, self.reason = State.WAITING, "frames are stale"
             return None
-        if now.target_age_s < STALE_S:
+        if now.by_hand or now.target_age_s < STALE_S:
             forward_m_s = _stoppable_speed(now.room_ahead_m)
             reverse_m_s = min(_stoppable_speed(now.room_behind_m - 2 * MARGIN_M), TOP_REVERSE_M_S)
-            self.state, self.reason = State.FOLLOWING, "" if forward_m_s else "someone is close"
+            usual = (State.WAITING, "driven by hand") if now.by_hand else (State.FOLLOWING, "")
+            self.state, self.reason = usual[0], usual[1] if forward_m_s else "someone is close"
             return Permit(forward_m_s, reverse_m_s)
         if self.state is not State.WAITING and now.target_age_s < STALE_S + SEARCH_S:
             self.state, self.reason = State.SEARCHING, "the target is out of sight"

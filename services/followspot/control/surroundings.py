@@ -22,7 +22,7 @@ class Surroundings:
         """When the newest frame was taken."""
         self.target: Estimate | None = None
         self._path_in_view = False
-        self._nearest_m: dict[tuple[int, int], tuple[float, complex]] = {}
+        self._nearest_m: dict[tuple[int, float], tuple[float, complex]] = {}
         """By epoch and id: when each person was seen, and the nearest that they might have been."""
 
     def observe(self, report: Report, pose: Pose, camera: Camera, *, trust_target: bool) -> None:
@@ -35,7 +35,8 @@ class Surroundings:
                 continue
             place = locate(person.box, camera)
             seen_m = complex(place.ahead_m, place.left_m)
-            self._nearest_m[report.epoch, person.id] = (
+            # The unreported have no ids, so each sighting of one is kept apart.
+            self._nearest_m[report.epoch, person.id or -abs(seen_m)] = (
                 now_s,
                 pose.to_floor(seen_m * place.nearest_share),
             )

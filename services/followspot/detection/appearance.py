@@ -1,38 +1,51 @@
-"""The colours that people wear, from shoulders to shins."""
+"""The colours that people wear: a smooth histogram of the upper body, and one of the legs.
 
-from collections.abc import Sequence
+Each histogram is kept as its response to a few fixed waves through colour space (random Fourier
+features). That needs no bins, so a small change in the light makes only a small difference.
+"""
 
 import cv2
 import numpy as np
 
-from followspot.vision.arrays import Boxes, Vector
-from followspot.vision.boxes import share_inside
-from followspot.vision.records import Region
+from followspot.vision.arrays import Boxes, Image, Vector
 
-BANDS = 4
-CORE = np.array([(0.3, 0.18), (0.7, 0.88)])
-"""The part of a box, as shares, that is nearly all person and no background."""
-LAB_WEIGHTS = np.array([0.3, 1, 1])
-"""Lightness counts for less, since it changes with the light."""
+ACROSS = np.linspace(0.25, 0.75, 6, dtype=np.float32)
+DOWN = np.linspace(0.15, 0.85, 12, dtype=np.float32)
+"""Where in a box it is sampled, as shares of its width and height."""
+PARTS = 2
+OFF_THE_MASK = 0.1
+"""The weight of a sample that the mask takes for background."""
+ALIKE_SCALE = 11
+"""Colours this far apart, on the scales below, still count as much the same."""
 
-
-def describe(regions: Sequence[Region], xyxy: Boxes) -> Vector:
-    """Give each box the median colour of each band."""
-    samples = np.zeros((len(xyxy), BANDS * 4, 4, 3), np.uint8)
-    owners = share_inside(xyxy, np.array([region.xyxy for region in regions])).argmax(axis=1)
-    for sample, box, owner in zip(samples, xyxy, owners, strict=True):
-        window, pixels = np.reshape(regions[owner].xyxy, (2, 2)), regions[owner].pixels
-        size = np.array(pixels.shape[1::-1])
-        corners = (
-            (box[:2] + CORE * (box[2:] - box[:2]) - window[0]) / (window[1] - window[0]) * size
-        )
-        (x1, y1), (x2, y2) = corners.clip(0, size - 1).astype(int)
-        sample[:] = cv2.resize(pixels[y1 : y2 + 1, x1 : x2 + 1], sample.shape[1::-1])
-    lab = cv2.cvtColor(samples.reshape(-1, 16, 3), cv2.COLOR_BGR2Lab).astype(float)
-    colours: Vector = np.median(lab, axis=1).reshape(-1, BANDS, 3) * LAB_WEIGHTS
-    return colours
+# Dark and dull clothes are the commonest, so those ends of L, a and b are stretched.
+_LEVELS = np.arange(256.0)
+_SCALES = np.dstack([6 * np.sqrt(_LEVELS), *[8 * np.arcsinh((_LEVELS - 128) / 6)] * 2])
+_SCALES = _SCALES.astype(np.float32)
+_WAVES = np.random.default_rng(0).normal(0, 1 / ALIKE_SCALE, (3, 24)).astype(np.float32)
 
 
-def differences(colours: Vector, known: Vector) -> Vector:
-    apart: Vector = np.sqrt(np.square(colours - known).sum(axis=2).mean(axis=1))
+def describe(image: Image, image_xyxy: Boxes, mask: Image | None, mask_xyxy: Boxes) -> Vector:
+    """Give a row for each person, from their boxes in an image and in a mask's cells."""
+    samples = _sample(image, image_xyxy)
+    colours = cv2.LUT(cv2.cvtColor(samples, cv2.COLOR_BGR2Lab), _SCALES)
+    phases = (colours.reshape(-1, 3) @ _WAVES).reshape(len(image_xyxy) * PARTS, -1, _WAVES.shape[1])
+    weights: Vector = np.ones((len(phases), 1, phases.shape[1]), np.float32)
+    if mask is not None:
+        weights = _sample(mask.astype(np.float32), mask_xyxy).reshape(weights.shape) + OFF_THE_MASK
+    weights /= weights.sum(axis=2, keepdims=True) * (PARTS * _WAVES.shape[1]) ** 0.5
+    waves = np.concatenate([weights @ np.cos(phases), weights @ np.sin(phases)], axis=2)
+    return waves.reshape(len(image_xyxy), -1)
+
+
+def differences(first: Vector, second: Vector) -> Vector:
+    """A row for each of the first: about 0.25 for the same person, and 0.65 for two people."""
+    apart: Vector = np.sqrt(np.square(first[:, None] - second).sum(axis=2))
     return apart
+
+
+def _sample(image: Image, xyxy: Boxes) -> Image:
+    x1, y1, x2, y2 = (xyxy - 0.5).astype(np.float32).T[..., None]
+    columns = np.repeat(x1 + (x2 - x1) * ACROSS, len(DOWN), axis=0)
+    rows = np.repeat((y1 + (y2 - y1) * DOWN).reshape(-1, 1), len(ACROSS), axis=1)
+    return cv2.remap(image, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

@@ -23,9 +23,11 @@ class Sightings:
     xyxy: Boxes
     scores: Vector
     cut: Vector
+    canvas_xyxy: Boxes
 
     def __getitem__(self, chosen: Vector) -> "Sightings":
-        return Sightings(self.xyxy[chosen], self.scores[chosen], self.cut[chosen])
+        columns = (self.xyxy, self.scores, self.cut, self.canvas_xyxy)
+        return Sightings(*(column[chosen] for column in columns))
 
 
 class Canvas:
@@ -49,7 +51,7 @@ class Canvas:
         cut = ((abs(corners - tiles) < EDGE_PX) & inner_edges).any(axis=(1, 2))
         scale = (windows[:, 1:] - windows[:, :1]) / (tiles[:, 1:] - tiles[:, :1])
         mapped = (corners - tiles[:, :1]) * scale + windows[:, :1]
-        return Sightings(mapped.reshape(-1, 4), scores[kept], cut)
+        return Sightings(mapped.reshape(-1, 4), scores[kept], cut, corners.reshape(-1, 4))
 
 
 def pack(sizes: Sequence[tuple[int, int]]) -> tuple[list[tuple[int, int]], int, int]:

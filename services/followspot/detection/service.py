@@ -1,149 +1,84 @@
-"""The detection service: answers one camera's stream, and publishes the results."""
+"""The detection service: answers the cameras' streams, and publishes the results."""
 
 import asyncio
-import math
-import time
-from collections.abc import AsyncIterator
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from contextlib import nullcontext
+from typing import Any
 
 import grpc
+from fastapi import FastAPI
 
-from followspot.detection.detector import Detector
-from followspot.detection.subscribers import Subscribers
-from followspot.detection.yolo import Yolo
-from followspot.errors import SettingsError
+from followspot.detection.calls import DetectionCalls
+from followspot.detection.desk import Desk
+from followspot.detection.models import Models
+from followspot.detection.pictures import FindPeople, Pictures
+from followspot.detection.routes import add_routes
+from followspot.errors import Refusal, RefusedError
 from followspot.runtime.service import Service
 from followspot.runtime.settings import Settings
-from followspot.sinks.outputs import Outputs
+from followspot.sinks.outputs import Outputs, wanted_files
 from followspot.sinks.tally import Tally
 from followspot.sinks.writers import Writers
-from followspot.vision.follow import parse_follow
-from followspot.vision.records import Advice, Needs, Packet
+from followspot.vision.records import Report
 from followspot.wire import detection_pb2 as pb
 from followspot.wire import detection_pb2_grpc
-from followspot.wire.messages import decode_packet, encode_advice, encode_needs, encode_report
-
-Context: TypeAlias = grpc.aio.ServicerContext[Any, Any]
 
 
-class DetectionService(Service, detection_pb2_grpc.DetectionServicer):
+class DetectionService(Service):
     name = "detection"
 
-    def __init__(self, settings: Settings) -> None:
-        super().__init__()
-        self._settings = settings
-        self._rule, self._epoch = parse_follow(settings.follow), 0
-        self._detect, self._write = map(self.monitor.stage, ("detect", "write"))
-        self._subscribers, self._tally = Subscribers(), Tally()
-        self.monitor.gauge("subscribers", "Clients receiving results", self._subscribers.__len__)
-        self.monitor.gauge("people", "People in the latest frame", lambda: self._tally.people_now)
-        self._received = self.monitor.counter("received_bytes", "Of frame messages")
-        self._worker = ThreadPoolExecutor(1)
-        self._yolo: Yolo | None = None
-        self._detector: Detector | None = None
-        self._ready = asyncio.Event()
-        self._failures: asyncio.Queue[Exception] = asyncio.Queue()
+    def __init__(
+        self, settings: Settings, for_pictures: Callable[[Models], FindPeople], *, staged: bool
+    ) -> None:
+        """If `staged`, the supervisor has chosen the outputs' paths, and decides their fate."""
+        super().__init__(settings)
+        self._outputs = None if staged else Outputs(settings)
+        self._pictures = Pictures(lambda: for_pictures(self._loaded().models))
+        self._desk: Desk | None = None
+        self._ready, self._tally = asyncio.Event(), Tally()
+        self._drops = self.monitor.counter("output_drops", "Results that an output lost", "output")
+        self._people = self.monitor.labelled_gauge("people", "In its latest frame", "camera")
 
     async def work(self) -> None:
-        loop = asyncio.get_running_loop()
-        with (
-            Outputs(self._settings) as self._outputs,
-            Writers(self._outputs.paths) as self._writers,
-        ):
-            self._yolo = await loop.run_in_executor(self._worker, Yolo, self._settings)
-            self.monitor.describe_model(
-                provider=self._yolo.provider, family=self._yolo.layout.family
-            )
-            self._ready.set()
-            try:
-                raise await self._failures.get()
-            finally:
-                self._worker.shutdown(cancel_futures=True)  # finish the frame before closing files
+        with self._outputs or nullcontext():
+            paths = self._outputs.paths if self._outputs else wanted_files(self.settings)
+            with Writers(
+                self.settings, paths, lambda name: self._drops.labels(name).inc()
+            ) as writers:
+                models = await asyncio.to_thread(Models.load, self.settings)
+                yolo, monitor = models.yolo, self.monitor
+                desk = self._desk = Desk(self.settings, models, writers, monitor, self._note)
+                monitor.describe_model(provider=yolo.provider, family=yolo.layout.family)
+                monitor.gauge("subscribers", "Clients receiving results", desk.subscribers.__len__)
+                monitor.gauge("cameras", "Connected", lambda: len(desk.cameras.connected))
+                self._ready.set()
+                await desk.run()
 
     def unready(self) -> str | None:
-        return None if self._ready.is_set() else "loading the model"
+        return None if self._desk else "loading the model"
 
     def status(self) -> dict[str, Any]:
         return self._tally.figures()
 
+    def add_routes(self, app: FastAPI) -> None:
+        add_routes(app, self, self._loaded, self._pictures)
+
     def add_rpcs(self, server: grpc.aio.Server) -> list[str]:
-        detection_pb2_grpc.add_DetectionServicer_to_server(self, server)
+        calls = DetectionCalls(self._once_loaded, self._pictures, self.monitor)
+        detection_pb2_grpc.add_DetectionServicer_to_server(calls, server)
         return [pb.DESCRIPTOR.services_by_name["Detection"].full_name]
 
-    async def Detect(
-        self, frames: AsyncIterator[pb.Frame], context: Context
-    ) -> AsyncIterator[pb.Reply]:
+    def _loaded(self) -> Desk:
+        if not self._desk:
+            raise RefusedError(Refusal.UNAVAILABLE, f"{self.unready()}")
+        return self._desk
+
+    async def _once_loaded(self) -> Desk:
         await self._ready.wait()
-        assert self._yolo
-        if self._detector:
-            await context.abort(grpc.StatusCode.ALREADY_EXISTS, "another camera is connected")
-        self._epoch += 1
-        detector = Detector(self._yolo, self._settings, self._rule, self._epoch)
-        self._detector = detector
-        try:
-            yield encode_needs(Needs(self._writers.wants_pictures, self._yolo.fixed_size))
-            async for frame in frames:
-                self._received.inc(frame.ByteSize())
-                try:
-                    packet = decode_packet(frame)
-                except ValueError as error:
-                    await context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
-                yield encode_advice(await self._answer(detector, packet))
-        finally:
-            self._detector = None
+        return self._loaded()
 
-    async def Subscribe(
-        self, request: pb.SubscribeRequest, context: Context
-    ) -> AsyncIterator[pb.Result]:
-        with self._subscribers.join(newest_only=request.newest_only) as reports:
-            await context.send_initial_metadata(())  # tells the client that it is subscribed
-            while True:
-                yield encode_report(await reports.get())
-
-    async def Follow(self, request: pb.FollowRequest, context: Context) -> pb.FollowReply:
-        try:
-            self._rule = parse_follow(request.rule)
-        except SettingsError as error:
-            await context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
-        self._epoch += 1
-        if self._detector:
-            self._detector.follow(self._rule, self._epoch)
-        return pb.FollowReply(epoch=self._epoch)
-
-    async def Aim(self, angles: AsyncIterator[pb.Gimbal], context: Context) -> pb.AimReply:
-        try:
-            async for each in angles:
-                if self._detector and math.isfinite(each.pan_rad + each.tilt_rad):
-                    self._detector.gimbal_rad = (each.pan_rad, each.tilt_rad)
-        finally:
-            if self._detector:  # the firmware centres the gimbal when control has gone
-                self._detector.gimbal_rad = (0, 0)
-        return pb.AimReply()
-
-    async def ReadClock(self, request: pb.ClockRequest, context: Context) -> pb.ClockReply:
-        return pb.ClockReply(now_s=time.monotonic())
-
-    async def _answer(self, detector: Detector, packet: Packet) -> Advice:
-        loop = asyncio.get_running_loop()
-        try:
-            return await loop.run_in_executor(self._worker, self._process, loop, detector, packet)
-        except Exception as error:  # such as a full disk; it ends the service, with its one line
-            self._failures.put_nowait(error)
-            raise asyncio.CancelledError from error
-
-    def _process(
-        self, loop: asyncio.AbstractEventLoop, detector: Detector, packet: Packet
-    ) -> Advice:
-        with self._detect.timed():
-            report, advice = detector.process(packet)
-        # The robot hears first; only then is the disk touched.
-        loop.call_soon_threadsafe(
-            lambda: self.monitor.dropped.inc(self._subscribers.publish(report))
-        )
-        self.monitor.frame_done(report.captured_s)
-        with self._write.timed():
-            self._writers.write(packet, report.result)
-        self._outputs.note_frame(live=report.origin.live)
+    def _note(self, report: Report) -> None:
+        if self._outputs:
+            self._outputs.note_frame(live=report.origin.live)
         self._tally.add(report.result, report.origin)
-        return advice
+        self._people.labels(report.result.camera).set(len(report.result.people))

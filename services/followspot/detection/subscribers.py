@@ -1,35 +1,48 @@
 """Fans results out, so that a slow subscriber holds nobody up."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Generic, TypeVar
 
-from followspot.vision.records import Report
+from followspot.errors import Refusal, RefusedError
 
 BACKLOG = 256
+MOST_SUBSCRIBERS = 128
+
+Item = TypeVar("Item")
 
 
-class Subscribers:
+class Subscribers(Generic[Item]):
     def __init__(self) -> None:
-        self._queues: set[asyncio.Queue[Report]] = set()
+        self._queues: dict[asyncio.Queue[Item], Callable[[Item], bool]] = {}
 
     def __len__(self) -> int:
         return len(self._queues)
 
+    def check_room(self, spare: int = 0) -> None:
+        if len(self) >= MOST_SUBSCRIBERS - spare:
+            raise RefusedError(Refusal.BUSY, f"there are already {len(self)} subscribers")
+
     @contextmanager
-    def join(self, *, newest_only: bool) -> Iterator[asyncio.Queue[Report]]:
-        queue: asyncio.Queue[Report] = asyncio.Queue(1 if newest_only else BACKLOG)
-        self._queues.add(queue)
+    def join(
+        self, wants: Callable[[Item], bool] = lambda _: True, *, newest_only: bool = False
+    ) -> Iterator[asyncio.Queue[Item]]:
+        self.check_room()
+        queue: asyncio.Queue[Item] = asyncio.Queue(1 if newest_only else BACKLOG)
+        self._queues[queue] = wants
         try:
             yield queue
         finally:
-            self._queues.remove(queue)
+            del self._queues[queue]
 
-    def publish(self, report: Report) -> int:
-        """Return how many subscribers lost their oldest result to make room."""
-        behind = [queue for queue in self._queues if queue.full()]
-        for queue in behind:
-            queue.get_nowait()
-        for queue in self._queues:
-            queue.put_nowait(report)
-        return len(behind)
+    def publish(self, item: Item) -> int:
+        """Return how many subscribers lost their oldest item to make room."""
+        lost = 0
+        for queue, wants in self._queues.items():
+            if wants(item):
+                if queue.full():
+                    queue.get_nowait()
+                    lost += 1
+                queue.put_nowait(item)
+        return lost

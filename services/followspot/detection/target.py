@@ -1,100 +1,142 @@
 """Who is being followed, and keeping hold of them among other people."""
 
-import math
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from functools import partial
+from weakref import WeakSet
 
 import numpy as np
 
-from followspot.detection.appearance import describe, differences
-from followspot.detection.canvas import Sightings
+from followspot.detection.appearance import differences
+from followspot.detection.looking import Look
 from followspot.detection.track import Track
-from followspot.detection.tracker import LIKELY_SCORE, Tracker
-from followspot.vision.arrays import Boxes, Vector
-from followspot.vision.boxes import share_inside
-from followspot.vision.follow import FollowRule
-from followspot.vision.records import Packet
+from followspot.detection.tracker import Tracker
+from followspot.detection.whereabouts import Whereabouts
+from followspot.vision.arrays import Vector
+from followspot.vision.follow import FollowRule, same_name
 from followspot.vision.results import Person
+from followspot.vision.timing import Timer
 
-ALIKE, UNLIKE = 9.0, 16.0
-"""Differences in colour. Between the two, nothing is concluded."""
-CROWDED_SHARE = 0.2
-LEARNING_S = 1.0
+ALIKE, UNLIKE, VERY_UNLIKE = 0.3, 0.42, 0.55
+"""Differences in appearance. Between the two, nothing is concluded."""
+VIEWS, VIEW_PERIOD_S = 12, 0.4
+CAUTION = 1.5
+"""Log odds held against a sighting when the target is out of sight."""
+GUESS_S = 1.0
 SURE_LOOKS = 3
 RETURN_S = 5.0
+
+Describe = Callable[[Look, Sequence[int]], Vector]
+"""Gives a row for each of these sightings, to be compared by `differences`."""
+
+
+def by_colours(look: Look, sightings: Sequence[int]) -> Vector:
+    return look.colours[list(sightings)]
 
 
 class Choice:
     """Applies the user's rule once. Someone who is lost is never replaced by somebody else."""
 
-    def __init__(self, rule: FollowRule | None, epoch: int) -> None:
-        self.rule, self.epoch = rule, epoch
+    def __init__(self, rule: FollowRule | None, epoch: int, describe: Describe) -> None:
+        self.rule, self.epoch, self._describe = rule, epoch, describe
         self.id: int | None = None
-        self._colours: Vector | None = None
-        self._seen_s = -math.inf
-        self._lookalikes: set[int | None] = set()
+        self._views: deque[Vector] = deque(maxlen=VIEWS)
+        self._learning = Timer()
+        self._name: str | None = None
+        self._last: Whereabouts | None = None
+        self._others: WeakSet[Track] = WeakSet()
+        """Seen at the same time as the target, and so somebody else."""
         self._likenesses: Counter[Track] = Counter()
 
     def target_among(self, people: Sequence[Person]) -> int | None:
+        if self.rule and self.rule.name:
+            # A face outranks appearance: the target is whoever bears the name now.
+            bearer = next((each.id for each in people if _fits(self.rule, each)), None)
+            if bearer not in (None, self.id):
+                self.id, self._others = bearer, WeakSet()
+                self._views.clear()
+            return bearer
         if self.id is None and self.rule:
             candidates = [person for person in people if _fits(self.rule, person)]
             tallest = max(candidates, key=lambda each: each.box[3] - each.box[1], default=None)
             self.id = tallest.id if tallest else None
         return self.id if any(person.id == self.id for person in people) else None
 
-    def track(self, tracker: Tracker, found: Sightings, windows: Boxes, packet: Packet) -> None:
-        """Update the tracker, without letting the target's id pass to someone dressed otherwise."""
-        now_s = packet.info.time_s
+    def give_up(self) -> None:
+        """The scene has changed, so nobody in it can be the target come back."""
+        self._last = None
+
+    def track(self, tracker: Tracker, look: Look) -> None:
+        """Update the tracker, without letting the target's id pass to someone else."""
         ours = next((each for each in tracker.tracks if self.id and each.id == self.id), None)
-        if not len(found.xyxy) or not (ours or now_s - self._seen_s < RETURN_S):
-            tracker.update(found, windows, packet.info)
+        seen = tracker.update(look, partial(self._veto, ours, look) if ours else None)
+        if ours and ours in seen:
+            self._learn(ours, seen, look)
+        elif self._last and self._views and look.packet.info.time_s - self._last.time_s < RETURN_S:
+            self._take_back(tracker, seen, look, self._last)
+
+    def _veto(self, ours: Track, look: Look, tracks: list[Track], odds: Vector) -> None:
+        if ours not in tracks:
             return
-        colours = describe(packet.regions, found.xyxy)
-        apart = (
-            np.zeros(len(colours)) if self._colours is None else differences(colours, self._colours)
-        )
-        # Alone and in plain view they may change freely, as when only their legs still show.
-        in_doubt = ours and (ours.missed or _is_crowded(ours, tracker.tracks, now_s))
-        barred = {ours: apart > UNLIKE} if ours and in_doubt else {}
-        seen = tracker.update(found, windows, packet.info, barred)
-        if ours in seen and ours:
-            self._learn(
-                colours[seen[ours]], now_s, crowded=_is_crowded(ours, tracker.tracks, now_s)
-            )
-            self._lookalikes |= {
-                each.id for each, i in seen.items() if each.id and apart[i] < UNLIKE
-            }
-        elif self._colours is not None:
-            self._take_back(
-                tracker, {each: apart[i] for each, i in seen.items() if not found.cut[i]}
-            )
+        row = odds[tracks.index(ours)]
+        rivals = odds[[each.established and each is not ours for each in tracks]]
+        row -= CAUTION * ours.missed
+        if ours.missed and look.packet.info.time_s - ours.seen_s > GUESS_S:
+            row[:] = -1  # only `_take_back`, which asks for more, can find them now
+        # Nor may they take a sighting that fits someone else better.
+        row[row < rivals.max(axis=0, initial=0)] = -1
+        # With nobody else about they may change freely, as when only their legs still show.
+        if (
+            self._views
+            and (ours.missed or len(rivals))
+            and (possible := (row > 0).nonzero()[0]).size
+        ):
+            limit = UNLIKE if ours.missed or ours.crowded else VERY_UNLIKE
+            row[possible[self._apart(look, possible.tolist()) > limit]] = -1
 
-    def _learn(self, colours: Vector, now_s: float, *, crowded: bool) -> None:
-        if self._colours is None:
-            self._colours = colours
-        elif not crowded:
-            self._colours += (colours - self._colours) * min(now_s - self._seen_s, 0.2) / LEARNING_S
-        self._seen_s = now_s
+    def _learn(self, ours: Track, seen: dict[Track, int], look: Look) -> None:
+        packet, now_s = look.packet, look.packet.info.time_s
+        self._last = Whereabouts(now_s, ours.box_at(now_s), packet.slide_px)
+        self._name = ours.name
         self._likenesses.clear()
+        self._others |= (each for each in seen if each is not ours and each.established)
+        if not self._views or (not ours.crowded and self._learning.due(now_s, VIEW_PERIOD_S)):
+            self._learning.done(now_s)
+            self._views.append(self._describe(look, [seen[ours]])[0])
 
-    def _take_back(self, tracker: Tracker, apart: dict[Track, float]) -> None:
+    def _take_back(
+        self, tracker: Tracker, seen: dict[Track, int], look: Look, last: Whereabouts
+    ) -> None:
         """Only one person may fit, clearly and repeatedly, and not one seen beside the target."""
-        possible = [each for each in apart if apart[each] < UNLIKE and each.score >= LIKELY_SCORE]
-        for each in apart:
-            sure = possible == [each] and apart[each] < ALIKE and each.id not in self._lookalikes
+        strangers = [
+            each
+            for each in seen
+            if each.id and each not in self._others and each.name in (None, self._name)
+        ]
+        near = np.array([last.could_lead_to(each, look.packet) for each in strangers])
+        if not near.any():
+            return
+        apart = self._apart(look, [seen[each] for each in strangers])
+        alone = np.count_nonzero(apart < np.where(near, UNLIKE, ALIKE)) == 1
+        for each, sure in zip(strangers, alone & near & (apart < ALIKE), strict=True):
             self._likenesses[each] = self._likenesses[each] + 1 if sure else 0
             if self._likenesses[each] >= SURE_LOOKS:
                 tracker.tracks = [other for other in tracker.tracks if other.id != self.id]
-                each.id = self.id
+                each.id, each.name = self.id, self._name
 
-
-def _is_crowded(track: Track, tracks: Sequence[Track], now_s: float) -> bool:
-    others = [each.box_at(now_s) for each in tracks if each is not track and each.id]
-    shares = share_inside(np.array([track.box_at(now_s)]), np.reshape(others, (-1, 4)))
-    return bool((shares > CROWDED_SHARE).any())
+    def _apart(self, look: Look, sightings: Sequence[int]) -> Vector:
+        """How each sighting differs from the target's usual self, and from their closest view."""
+        views = np.array([np.mean(self._views, axis=0), *self._views])
+        apart = differences(views, self._describe(look, sightings))
+        blended: Vector = (apart[0] + apart[1:].min(axis=0)) / 2
+        return blended
 
 
 def _fits(rule: FollowRule, person: Person) -> bool:
+    if rule.name is not None:
+        return person.name is not None and same_name(person.name, rule.name)
+    if rule.id is not None:
+        return person.id == rule.id
     if rule.pixel is None:
         return True
     (x, y), (x1, y1, x2, y2) = rule.pixel, person.box

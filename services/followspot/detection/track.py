@@ -1,34 +1,48 @@
-"""One person's box and motion over time."""
+"""One person's box, motion and colours over time. Points and sizes are x + yj."""
 
 import math
 
+from followspot.vision.arrays import Vector
 from followspot.vision.kalman import Covariance
 from followspot.vision.records import Hint
 from followspot.vision.results import Box
 
 # Noise, in units of the person's size, so that near and far people behave alike.
-MEASUREMENT_NOISE = 0.025
-ACCELERATION_NOISE = 0.6
+MEASUREMENT_NOISE, CROWDED_NOISE = 0.025, 0.05
+ACCELERATION_NOISE, STEADY_ACCELERATION_NOISE = 0.5, 0.2
 FIRST_SPEED_NOISE = 0.7
 
 SCORE_LAG_S = 0.3
 LONGEST_STEP_S = 0.15
 """One look is one piece of evidence, however long ago the last one was."""
+SIZE_LAG_S, STEADY_SIZE_LAG_S = 0.1, 0.4
+COLOUR_LAG_S = 0.7
+ESTABLISHED_LOOKS = 3
+EASY_SCORE = 0.9
 
 
 class Track:
-    """The last box detected, moved on at the velocity that a Kalman filter gives its centre.
+    """A Kalman filter on the box's centre predicts it between looks.
 
-    The box itself is never smoothed. It would lag whenever the camera turns, and control, which
-    allows for its own turning, would read that as the person's motion and weave.
+    A box that was just detected is never smoothed. It would lag whenever the camera turns, and
+    control, which allows for its own turning, would read that as the person's motion and weave.
     """
 
-    def __init__(self, box: Box, score: float, time_s: float) -> None:
+    def __init__(self, box: Box, score: float, colours: Vector, time_s: float) -> None:
         self.id: int | None = None
         """Given when they are first reported."""
-        self.score, self._box = score, box
+        self.name: str | None = None
+        self.score, self.colours, self._box = score, colours, box
+        self.best_score, self.first_box = score, box
         self.first_s = self.seen_s = self.looked_s = time_s
-        self._centre, self._velocity = _centre(box), 0j
+        self.crowded = self.hidden = False
+        """Someone overlaps them; someone stands where they should be seen."""
+        self.at_side = False
+        """The side of the frame cuts their box."""
+        self.unmistakable = False
+        """They have been in plain view ever since their face was recognised."""
+        self._looks, self._acceleration = 1, ACCELERATION_NOISE
+        (self._centre, self._size), self._velocity = centre_and_size(box), 0j
         self._covariance = Covariance(MEASUREMENT_NOISE**2, 0, FIRST_SPEED_NOISE**2)
 
     @property
@@ -36,27 +50,47 @@ class Track:
         """The last look where they should be did not find them."""
         return self.looked_s > self.seen_s
 
+    @property
+    def established(self) -> bool:
+        return self.id is not None and self._looks >= ESTABLISHED_LOOKS
+
     def box_at(self, time_s: float) -> Box:
-        (x1, y1, x2, y2), shift = self._box, self._velocity * (time_s - self.seen_s)
-        return x1 + shift.real, y1 + shift.imag, x2 + shift.real, y2 + shift.imag
+        if time_s == self.seen_s:
+            return self._box
+        return _box(self._centre + self._velocity * (time_s - self.seen_s), self._size)
 
-    def doubt_px(self, time_s: float) -> float:
-        """The standard deviation of the predicted centre."""
-        return math.sqrt(self._predicted_covariance(time_s).position) * self._size_px
+    def doubt(self, time_s: float) -> float:
+        """The standard deviation of the predicted centre, as a share of their size."""
+        return math.sqrt(self._covariance.after(time_s - self.seen_s, self._acceleration).position)
 
-    def hint(self, *, urgent: bool) -> Hint:
+    def hint(self, *, urgent: bool, wants_face: bool) -> Hint:
         velocity = (self._velocity.real, self._velocity.imag)
-        doubt_px_s = math.sqrt(self._covariance.speed) * self._size_px
-        return Hint(self.seen_s, self._box, velocity, doubt_px_s, urgent)
+        doubt_px_s = math.sqrt(self._covariance.speed) * max(self._size.real, self._size.imag)
+        easy = self.score > EASY_SCORE and not (self.crowded or self.missed)
+        return Hint(self.seen_s, self._box, velocity, doubt_px_s, urgent, easy, wants_face)
 
-    def see(self, box: Box, time_s: float) -> None:
-        predicted = self._predicted_covariance(time_s)
-        self._covariance, gain, speed_gain = predicted.corrected(MEASUREMENT_NOISE)
-        self._centre += self._velocity * (time_s - self.seen_s)
-        error = _centre(box) - self._centre
+    def slide(self, step_px: complex) -> None:
+        """The camera has turned, and taken the whole picture this far."""
+        centre, size = centre_and_size(self._box)
+        self._centre, self._box = self._centre + step_px, _box(centre + step_px, size)
+
+    def see(self, box: Box, colours: Vector, time_s: float, *, crowded: bool, steady: bool) -> None:
+        elapsed_s, (centre, size) = time_s - self.seen_s, centre_and_size(box)
+        self._acceleration = STEADY_ACCELERATION_NOISE if steady else ACCELERATION_NOISE
+        predicted = self._covariance.after(elapsed_s, self._acceleration)
+        noise = CROWDED_NOISE if crowded or self.at_side else MEASUREMENT_NOISE
+        self._covariance, gain, speed_gain = predicted.corrected(noise)
+        self._centre += self._velocity * elapsed_s
+        error = centre - self._centre
         self._centre += gain * error
         self._velocity += speed_gain * error
-        self._box, self.seen_s = box, time_s
+        self._looks += 1
+        lag_s = STEADY_SIZE_LAG_S if steady else SIZE_LAG_S
+        self._size += (size - self._size) * self._weight(elapsed_s, lag_s)
+        if not (crowded and self.established):
+            self.colours += (colours - self.colours) * self._weight(elapsed_s, COLOUR_LAG_S)
+        self.unmistakable &= not (crowded or self.missed)
+        self._box, self.seen_s, self.crowded, self.hidden = box, time_s, crowded, False
 
     def weigh(self, score: float, time_s: float) -> None:
         """Take one look's evidence that this is a person; a miss is a score of 0."""
@@ -64,17 +98,18 @@ class Track:
         if self.looked_s == self.first_s and score > self.score:
             weight = 1  # the first close look outranks the glimpse that led to it
         self.score += weight * (score - self.score)
-        self.looked_s = time_s
+        self.best_score, self.looked_s = max(self.best_score, self.score), time_s
 
-    @property
-    def _size_px(self) -> float:
-        x1, y1, x2, y2 = self._box
-        return max(x2 - x1, y2 - y1)
-
-    def _predicted_covariance(self, time_s: float) -> Covariance:
-        return self._covariance.after(time_s - self.seen_s, ACCELERATION_NOISE)
+    def _weight(self, elapsed_s: float, lag_s: float) -> float:
+        """A running mean at first, and then a moving one."""
+        return max(1 / self._looks, 1 - math.exp(-min(elapsed_s, 0.3) / lag_s))
 
 
-def _centre(box: Box) -> complex:
+def centre_and_size(box: Box) -> tuple[complex, complex]:
     x1, y1, x2, y2 = box
-    return complex(x1 + x2, y1 + y2) / 2
+    return complex(x1 + x2, y1 + y2) / 2, complex(x2 - x1, y2 - y1)
+
+
+def _box(centre: complex, size: complex) -> Box:
+    first, second = centre - size / 2, centre + size / 2
+    return first.real, first.imag, second.real, second.imag

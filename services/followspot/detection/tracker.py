@@ -1,99 +1,118 @@
-"""Joins each frame's sightings to the people already known."""
+"""Keeps the list of known people: who was seen, who is hidden, who is new and who has gone."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 
-import lap
 import numpy as np
 
-from followspot.detection.canvas import Sightings
+from followspot.detection.looking import Look
+from followspot.detection.matching import Matcher, assign
 from followspot.detection.track import Track
 from followspot.vision.arrays import Boxes, Vector
-from followspot.vision.boxes import areas, clipped, grown, iou, share_inside, sizes
-from followspot.vision.records import FrameInfo
+from followspot.vision.boxes import areas, clipped, share_inside
+from followspot.vision.records import FAR_APART_S, FrameInfo
 
 LIKELY_SCORE = 0.3
-"""Enough to start a track, or to bring back one that was missed."""
-MEMORY_S = 1.5
-LEAST_OVERLAP = 0.25
-LEAST_WEAK_OVERLAP = 0.45
-MOST_GROWTH = 1.7
+"""Enough to start a track."""
+NESTED_SCORE = 0.55
+"""Enough to start one on top of someone known."""
+MEMORY_S, BRIEF_MEMORY_S = 3.0, 1.0
+CROWDED_SHARE, HIDDEN_SHARE = 0.25, 0.5
+KEPT_WHILE_COVERED, KEPT_WHILE_HIDDEN = 0.95, 0.9
+"""Half of someone scores less than the whole, which is little reason to doubt them."""
+SIDE_PX = 4
+
+Veto = Callable[[list[Track], Vector], None]
+"""May lower the odds of any track and sighting before they are paired."""
 
 
 class Tracker:
     def __init__(self, birth_score: float = LIKELY_SCORE) -> None:
         self.tracks: list[Track] = []
-        self._birth_score = birth_score
+        self._birth_score, self._slide_px, self._looked_s = birth_score, 0j, 0.0
 
-    def update(
-        self, found: Sightings, windows: Boxes, info: FrameInfo, barred: Mapping[Track, Vector] = {}
-    ) -> dict[Track, int]:
-        """Take what was `found` through `windows`; return the sighting that each track matched.
+    def slide_to(self, slide_px: complex) -> None:
+        self._slide(slide_px - self._slide_px)
+        self._slide_px = slide_px
 
-        `barred` marks the sightings that a track must not take.
-        """
-        now_s = info.time_s
-        # A slow source must not lose everyone just because its frames are far apart.
-        self.tracks = [
-            track
-            for track in self.tracks
-            if 0 <= now_s - track.seen_s <= (MEMORY_S if track.missed else 2 * MEMORY_S)
-        ]
-        expected = np.array([track.box_at(now_s) for track in self.tracks]).reshape(-1, 4)
-        expected = clipped(expected, info.width, info.height)
-        matches = self._match(expected, found, barred, now_s)
-        looked_at = share_inside(expected, windows).max(axis=1) > 0.95
-        boxes, scores = found.xyxy.tolist(), found.scores.tolist()
-        for track, match, looked in zip(self.tracks, matches.tolist(), looked_at, strict=True):
-            if match >= 0:
-                track.see(boxes[match], now_s)
-            if match >= 0 or looked:
-                track.weigh(scores[match] if match >= 0 else 0, now_s)
-
-        seen = {track: i for track, i in zip(self.tracks, matches.tolist(), strict=True) if i >= 0}
-
-        # A sweep shows distant people too small to be sure of; any faint one earns a closer look.
-        swept = areas(windows).max() == info.width * info.height
-        new = found.scores >= (0 if swept else self._birth_score)
-        new[matches[matches >= 0]] = False
-        # Most parts belong to someone known, who happens to stand at a region's edge.
-        new &= ~(found.cut & (share_inside(found.xyxy, expected) > 0.5).any(axis=1))
+    def update(self, look: Look, veto: Veto | None = None) -> dict[Track, int]:
+        """Return the sighting of each track that was seen."""
+        info, now_s = look.packet.info, look.packet.info.time_s
+        self.tracks = [track for track in self.tracks if _is_remembered(track, now_s)]
+        expected, seen = self._expected(info), dict[Track, int]()
+        if len(expected) and len(look.found.xyxy):
+            matcher = Matcher(self.tracks, look)
+            if not look.packet.steady and now_s - self._looked_s > FAR_APART_S:
+                self._slide(matcher.jolt_px(expected))
+                expected = self._expected(info)
+            odds = matcher.odds(expected)
+            if veto:
+                veto(self.tracks, odds)
+            seen = {track: i for track, i in zip(self.tracks, assign(odds), strict=True) if i >= 0}
+        self._looked_s = now_s
+        self._account_for(expected, seen, look)
         self.tracks = [track for track in self.tracks if track.id or self._is_promising(track)]
+        seen |= self._welcome(expected, seen, look)
+        for track in seen:
+            x1, _, x2, _ = track.box_at(now_s)
+            track.at_side = x1 < SIDE_PX or x2 > info.width - SIDE_PX
+        return seen
+
+    def _slide(self, step_px: complex) -> None:
+        for track in self.tracks if step_px else ():
+            track.slide(step_px)
+
+    def _expected(self, info: FrameInfo) -> Boxes:
+        xyxy = np.array([track.box_at(info.time_s) for track in self.tracks]).reshape(-1, 4)
+        return clipped(xyxy, info.width, info.height)
+
+    def _account_for(self, expected: Boxes, seen: dict[Track, int], look: Look) -> None:
+        now_s, steady, found = look.packet.info.time_s, look.packet.steady, look.found
+        boxes, scores = found.xyxy.tolist(), found.scores.tolist()
+        people = {i for track, i in seen.items() if track.established}
+        places = [
+            boxes[seen[track]] if track in seen else box
+            for track, box in zip(self.tracks, expected.tolist(), strict=True)
+        ]
+        # For each track: its share inside each sighting, and then inside each window.
+        shares = share_inside(
+            np.reshape(places, (-1, 4)), np.vstack([found.xyxy, look.canvas.windows])
+        )
+        for track, inside in zip(self.tracks, shares.tolist(), strict=True):
+            own = seen.get(track)
+            covered = sum(inside[i] for i in people if i != own)
+            if own is not None:
+                crowded = covered > CROWDED_SHARE
+                track.see(boxes[own], look.colours[own], now_s, crowded=crowded, steady=steady)
+                kept = min(2 * covered, KEPT_WHILE_COVERED) if track.established else 0
+                track.weigh(max(scores[own], kept * track.score), now_s)
+            elif covered > HIDDEN_SHARE or max(inside[len(boxes) :]) > 0.95:
+                track.hidden = track.established and covered > HIDDEN_SHARE
+                track.weigh(KEPT_WHILE_HIDDEN * track.score if track.hidden else 0, now_s)
+
+    def _welcome(self, expected: Boxes, seen: dict[Track, int], look: Look) -> dict[Track, int]:
+        info, found = look.packet.info, look.found
+        # A sweep shows distant people too small to be sure of; any faint one earns a closer look.
+        swept = areas(look.canvas.windows).max() == info.width * info.height
+        new = found.scores >= (0 if swept else self._birth_score)
+        new[list(seen.values())] = False
+        if new.any():
+            # A part, or a faint box, that lies on someone known is most likely a piece of them.
+            doubtful = found.cut | (found.scores < NESTED_SCORE)
+            new &= ~(doubtful & (share_inside(found.xyxy, expected) > 0.6).any(axis=1))
+        born = {}
         for i in new.nonzero()[0].tolist():
             # A part has no score until a wider look, which its hint brings about, finds the whole.
-            self.tracks.append(Track(boxes[i], 0.0 if found.cut[i] else scores[i], now_s))
-        return seen
+            score = 0.0 if found.cut[i] else float(found.scores[i])
+            born[Track(found.xyxy[i].tolist(), score, look.colours[i].copy(), info.time_s)] = i
+        self.tracks += born
+        return born
 
     def _is_promising(self, track: Track) -> bool:
         unchecked = track.looked_s == track.first_s
         return unchecked or (not track.missed and track.score >= self._birth_score)
 
-    def _match(
-        self, expected: Boxes, found: Sightings, barred: Mapping[Track, Vector], now_s: float
-    ) -> Vector:
-        """Return each track's sighting, or -1. Likely sightings choose first (as in ByteTrack)."""
-        if not (len(expected) and len(found.xyxy)):
-            return np.full(len(expected), -1)
-        size = np.maximum(sizes(expected), 1)
-        doubt = np.array([track.doubt_px(now_s) for track in self.tracks])
-        missed = np.array([track.missed for track in self.tracks])
-        # Widening both boxes by the doubt lets them overlap even when frames are far apart.
-        margins = np.minimum(doubt, size / 2)
-        overlap = iou(expected, found.xyxy)
-        for row in (margins > size / 10).nonzero()[0]:
-            wide = grown(np.vstack([expected[row], found.xyxy]), margins[row, None])
-            overlap[row] = np.maximum(overlap[row], 0.8 * iou(wide[:1], wide[1:])[0])
-        growth = sizes(found.xyxy) / size[:, None]
-        overlap *= (growth < MOST_GROWTH) & (growth > 1 / MOST_GROWTH) & ~found.cut
-        for row, track in enumerate(self.tracks):
-            if track in barred:
-                overlap[row, barred[track]] = 0
-        likely = found.scores >= LIKELY_SCORE
-        first = _assign((overlap - 0.1 * missed[:, None]) * likely, LEAST_OVERLAP)
-        second = _assign(overlap * ~likely * ((first < 0) & ~missed)[:, None], LEAST_WEAK_OVERLAP)
-        matches: Vector = np.maximum(first, second)
-        return matches
 
-
-def _assign(overlap: Vector, least: float) -> Vector:
-    columns: Vector = lap.lapjv(1 - overlap, extend_cost=True, cost_limit=1 - least)[1]
-    return columns
+def _is_remembered(track: Track, now_s: float) -> bool:
+    """A slow source must not lose everyone just because its frames are far apart."""
+    patient = track.established or not track.missed
+    return 0 <= now_s - track.seen_s <= (MEMORY_S if patient else BRIEF_MEMORY_S)

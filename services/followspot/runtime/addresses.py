@@ -1,14 +1,17 @@
 """Where each service listens, and what a source's name says about it."""
 
+import ipaddress
 import re
 import socket
+from pathlib import Path
 from typing import Literal
 
 from followspot.errors import ServiceError
 
 ServiceName = Literal["control", "detection", "segmentation"]
-HOST = "127.0.0.1"
+STANDARD_INPUT = "-"
 _OFFSETS = {"control": (0, 4), "detection": (1, 3), "segmentation": (2, 5)}
+_WILDCARDS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 def ports(service: ServiceName, base: int) -> tuple[int, int]:
@@ -17,15 +20,34 @@ def ports(service: ServiceName, base: int) -> tuple[int, int]:
     return base + http, base + grpc
 
 
-def grpc_address(service: ServiceName, base: int) -> str:
-    return f"{HOST}:{ports(service, base)[1]}"
+def joined(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
-def listen(port: int) -> socket.socket:
+def own_host(listen: str) -> str:
+    """How this board reaches its own services."""
+    return _WILDCARDS.get(listen, listen)
+
+
+def is_loopback(host: str) -> bool:
     try:
-        return socket.create_server((HOST, port))
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def listening_on(host: str, port: int) -> socket.socket:
+    six = ":" in host
+    try:
+        return socket.create_server(
+            (host, port),
+            family=socket.AF_INET6 if six else socket.AF_INET,
+            dualstack_ipv6=host == "::",
+        )
     except OSError as error:
         cause = error.strerror.split(" (")[0] if error.strerror else error
+        if "in use" not in str(cause):
+            raise ServiceError(f"cannot listen on {joined(host, port)}: {cause}") from error
         raise ServiceError(f"port {port}: {cause}; choose another with --port") from error
 
 
@@ -35,6 +57,14 @@ def is_url(source: str) -> bool:
 
 def is_webcam(source: str) -> bool:
     return source.isdecimal() or source.startswith(("/dev/video", "/dev/v4l/"))
+
+
+def is_pipe(source: str) -> bool:
+    return Path("/dev/stdin" if source == STANDARD_INPUT else source).is_fifo()
+
+
+def may_be_live(source: str) -> bool:
+    return is_url(source) or is_webcam(source) or is_pipe(source)
 
 
 def without_secrets(url: str) -> str:

@@ -1,17 +1,23 @@
 """Gathers the settings: flags beat the environment, which beats the file."""
 
+import json
 import os
 import tomllib
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from followspot.errors import OutputError, SettingsError
-from followspot.runtime.addresses import is_url
-from followspot.runtime.settings import SETTING_NAMES, Settings, explained
+from followspot.errors import SettingsError
+from followspot.runtime import files
+from followspot.runtime.addresses import STANDARD_INPUT, is_url
+from followspot.runtime.reference import FIELDS, FORMAT_VERSION, explained
+from followspot.runtime.settings import Settings
 
-FORMAT_VERSION = 1
-PATHS = ("source", "detector", "segmenter", "out", "video")
+PATHS = (
+    *("source", "out", "video", "record", "snapshots", "keys", "gallery"),
+    *("detector", "segmenter", "reid", "face_detector", "face_embedder"),
+)
+VARIABLES = {name: f"FOLLOWSPOT_{name.upper().replace('.', '__')}" for name in FIELDS}
+INHERITED = "FOLLOWSPOT_INHERITED"
 
 
 def load_settings(
@@ -20,7 +26,7 @@ def load_settings(
     """A flag that is None was not given."""
     values = (defaults or {}) | (_read(config.expanduser()) if config else {})
     # pydantic-settings would do this loop, for 4 MB more in each service.
-    for name, variable in _variables().items():
+    for name, variable in VARIABLES.items():
         if text := os.environ.get(variable):
             table, _, key = name.rpartition(".")
             (values.setdefault(table, {}) if table else values)[key] = text
@@ -29,34 +35,27 @@ def load_settings(
 
 
 def as_environment(settings: Settings) -> dict[str, str]:
-    """The variables that give another process exactly these settings."""
-    values = {variable: attrgetter(name)(settings) for name, variable in _variables().items()}
-    return {variable: "" if value is None else str(value) for variable, value in values.items()}
+    """What gives a child exactly these settings. `ps` would show a camera's password in a flag."""
+    return {INHERITED: json.dumps(settings.model_dump(), default=os.fspath)}
+
+
+def inherited_settings() -> Settings:
+    return Settings(**json.loads(os.environ[INHERITED]))
 
 
 def save_settings(path: Path, tables: dict[str, dict[str, float]]) -> None:
     """Change these settings in a file, keeping its other settings and its comments."""
     import tomlkit
 
-    path = path.expanduser().resolve()
+    path = path.expanduser()
     with explained():
         Settings.model_validate(tables)
-    partial = path.with_name(f".{path.name}.partial")
-    try:
+    with files.explained(path):
         text = path.read_text("utf-8-sig") if path.exists() else f"version = {FORMAT_VERSION}\n"
-        document = tomlkit.parse(text)
-        for name, values in tables.items():
-            document.setdefault(name, {}).update(values)
-        # The file may hold a camera's password, so the new one is no more readable than the old.
-        partial.touch(path.stat().st_mode if path.exists() else 0o666)
-        partial.write_text(document.as_string(), "utf-8")
-        partial.replace(path)
-    except OSError as error:
-        raise OutputError(f"{path}: cannot be written: {error.strerror}") from error
-
-
-def _variables() -> dict[str, str]:
-    return {name: f"FOLLOWSPOT_{name.upper().replace('.', '__')}" for name in SETTING_NAMES}
+    document = tomlkit.parse(text)
+    for name, values in tables.items():
+        document.setdefault(name, {}).update(values)
+    files.save(path, document.as_string().encode())
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -68,12 +67,15 @@ def _read(path: Path) -> dict[str, Any]:
         raise SettingsError(f"{path}: is not TOML in UTF-8: {error}") from error
     if (version := values.pop("version", FORMAT_VERSION)) != FORMAT_VERSION:
         raise SettingsError(f"{path}: has version {version!r}; this release reads {FORMAT_VERSION}")
-    if type(values.get("source")) is int:
-        values["source"] = str(values["source"])
     with explained(f"{path}: "):
-        settings = Settings(**values)
-    for name in values.keys() & PATHS:
-        text = str(getattr(settings, name))
-        if text and not (text.isdecimal() or is_url(text)):
-            values[name] = str(path.absolute().parent / os.path.expanduser(text))  # noqa: PTH111
+        values = Settings(**values).model_dump(exclude_unset=True)
+    for table in (values, *values.get("cameras", {}).values()):
+        for name in table.keys() & PATHS:
+            text = str(table[name])
+            if text and not (is_url(text) or (name == "source" and _names_no_file(text))):
+                table[name] = str(path.absolute().parent / os.path.expanduser(text))  # noqa: PTH111
     return values
+
+
+def _names_no_file(source: str) -> bool:
+    return source.isdecimal() or source == STANDARD_INPUT

@@ -13,12 +13,24 @@ AGE_BUCKETS_S = tuple(round(0.0005 * 1.25**step, 5) for step in range(40))
 RATE_WINDOW_S = 2.0
 
 
+class Rate:
+    def __init__(self) -> None:
+        self._times_s: deque[float] = deque(maxlen=256)
+
+    def tick(self) -> None:
+        self._times_s.append(time.monotonic())
+
+    def per_second(self) -> float:
+        now_s = time.monotonic()
+        recent_s = [each for each in tuple(self._times_s) if now_s - each < RATE_WINDOW_S]
+        return (len(recent_s) - 1) / (now_s - recent_s[0]) if len(recent_s) > 1 else 0.0
+
+
 class Stage:
     """Times one step of the work, and counts how often it runs."""
 
     def __init__(self, seconds: Histogram) -> None:
-        self._seconds = seconds
-        self._ends_s: deque[float] = deque(maxlen=256)
+        self._seconds, self.rate = seconds, Rate()
 
     @contextmanager
     def timed(self) -> Iterator[None]:
@@ -27,13 +39,8 @@ class Stage:
         self.record(time.monotonic() - started_s)
 
     def record(self, took_s: float) -> None:
-        self._ends_s.append(time.monotonic())
+        self.rate.tick()
         self._seconds.observe(took_s)
-
-    def fps(self) -> float:
-        now_s = time.monotonic()
-        recent_s = [end_s for end_s in tuple(self._ends_s) if now_s - end_s < RATE_WINDOW_S]
-        return (len(recent_s) - 1) / (now_s - recent_s[0]) if len(recent_s) > 1 else 0.0
 
 
 class Monitor:
@@ -53,31 +60,40 @@ class Monitor:
             buckets=AGE_BUCKETS_S,
             registry=registry,
         )
+        self._stages: dict[str, Stage] = {}
+        self._model = Info("followspot_model", "The model in use", registry=registry)
         self.dropped = self.counter("dropped_frames", "Frames or results let go for newer ones")
         process = psutil.Process()
         self.gauge("resident_memory_bytes", "Resident memory", lambda: process.memory_info().rss)
+        self.gauge("open_files", "File descriptors", process.num_fds)
         self._start_up_cpu_s: float | None = None
         self.gauge(
             "working_cpu_seconds", "Processor time since the first frame", self._working_cpu_s
         )
 
-    def frame_done(self, captured_s: float) -> None:
-        self._frame_age.observe(time.monotonic() - captured_s)
+    def frame_done(self, captured_s: float) -> float:
+        """Return the frame's age."""
+        self._frame_age.observe(age_s := time.monotonic() - captured_s)
         self._start_up_cpu_s = self._start_up_cpu_s or time.process_time()
+        return age_s
 
     def _working_cpu_s(self) -> float:
         return time.process_time() - self._start_up_cpu_s if self._start_up_cpu_s else 0
 
-    def counter(self, name: str, meaning: str) -> Counter:
-        return Counter(f"followspot_{name}", meaning, registry=self.registry)
+    def counter(self, name: str, meaning: str, *labels: str) -> Counter:
+        return Counter(f"followspot_{name}", meaning, labels, registry=self.registry)
+
+    def labelled_gauge(self, name: str, meaning: str, label: str) -> Gauge:
+        return Gauge(f"followspot_{name}", meaning, [label], registry=self.registry)
 
     def stage(self, name: str) -> Stage:
-        stage = Stage(self._seconds.labels(name))
-        self._fps.labels(name).set_function(stage.fps)
-        return stage
+        if name not in self._stages:
+            self._stages[name] = Stage(self._seconds.labels(name))
+            self._fps.labels(name).set_function(self._stages[name].rate.per_second)
+        return self._stages[name]
 
     def gauge(self, name: str, meaning: str, read: Callable[[], float]) -> None:
         Gauge(f"followspot_{name}", meaning, registry=self.registry).set_function(read)
 
     def describe_model(self, **facts: str) -> None:
-        Info("followspot_model", "The model in use", registry=self.registry).info(facts)
+        self._model.info(facts)

@@ -1,40 +1,30 @@
-"""The shell around every service: HTTP, gRPC health and reflection."""
+"""The shell around every service."""
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Coroutine, Iterator
-from contextlib import contextmanager
-from typing import Any, ClassVar
+from collections.abc import AsyncGenerator, Coroutine
+from contextlib import aclosing
+from typing import Any, ClassVar, TypeVar
 
 import grpc
-import uvicorn
 from fastapi import FastAPI
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
 
-from followspot.runtime.addresses import HOST, ServiceName, listen, ports
-from followspot.runtime.http import create_app
+from followspot.runtime import http, rpc
+from followspot.runtime.addresses import ServiceName, joined, listening_on, ports
+from followspot.runtime.keys import keys_for
 from followspot.runtime.monitor import Monitor
+from followspot.runtime.settings import Settings
 
-MOST_MESSAGE_BYTES = 64 << 20
-KEEPALIVE_MS = 2000
-HEALTH_PERIOD_S = 0.25
-SERVER_OPTIONS = (
-    ("grpc.so_reuseport", 0),  # or a second copy would silently share the port
-    ("grpc.max_receive_message_length", MOST_MESSAGE_BYTES),
-    # Pings end the streams of a client that vanished without closing.
-    ("grpc.keepalive_time_ms", KEEPALIVE_MS),
-    ("grpc.keepalive_timeout_ms", 2 * KEEPALIVE_MS),
-    ("grpc.http2.ping_timeout_ms", 2 * KEEPALIVE_MS),
-    ("grpc.http2.max_pings_without_data", 0),
-)
+Answer = TypeVar("Answer")
 
 
 class Service(ABC):
     name: ClassVar[ServiceName]
 
-    def __init__(self) -> None:
-        self.monitor = Monitor()
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.monitor = settings, Monitor()
+        self._keys = keys_for(settings.listen, settings.keys)
+        self.monitor.gauge("ready", "1 while it can do its work", lambda: not self.unready())
 
     @abstractmethod
     async def work(self) -> None:
@@ -42,67 +32,71 @@ class Service(ABC):
 
     @abstractmethod
     def unready(self) -> str | None:
-        """Say why the service cannot do its work now, if it cannot."""
+        """Say why the service cannot do its work now, if it cannot. Any thread may ask."""
 
     @abstractmethod
     def status(self) -> dict[str, Any]:
         """Figures for the status line and the summary of `followspot run`."""
 
-    def add_routes(self, app: FastAPI) -> None:  # noqa: B027 (optional)
-        pass
+    @abstractmethod
+    def add_routes(self, app: FastAPI) -> None:
+        """Routes run in the HTTP thread, and reach the service through `call`."""
 
+    @abstractmethod
     def add_rpcs(self, server: grpc.aio.Server) -> list[str]:
         """Register gRPC services, and return their full names."""
-        return []
 
+    async def call(self, job: Coroutine[Any, Any, Answer]) -> Answer:
+        """From another thread's loop, run `job` on the service's own."""
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(job, self._loop))
 
-class _HttpServer(uvicorn.Server):
-    @contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        """Signals are for the command to handle."""
-        yield
+    async def relay(self, items: AsyncGenerator[Answer]) -> AsyncGenerator[Answer]:
+        """From another thread's loop, run this generator on the service's own."""
+        loop, handed = asyncio.get_running_loop(), asyncio.Queue[Answer](1)
 
+        async def pump() -> None:
+            async with aclosing(items):
+                async for item in items:
+                    await asyncio.wrap_future(
+                        asyncio.run_coroutine_threadsafe(handed.put(item), loop)
+                    )
 
-async def serve(service: Service, base_port: int) -> None:
-    """Listen on the service's ports for as long as its work runs."""
-    http_port, grpc_port = ports(service.name, base_port)
-    listen(grpc_port).close()  # gRPC's own failure does not name the cause
-    with listen(http_port) as http_socket:
-        app = create_app(service.name, service.monitor.registry, service.unready)
-        service.add_routes(app)
-        config = uvicorn.Config(
-            app,
-            log_config=None,
-            log_level="error",
-            lifespan="off",
-            ws="none",
-            timeout_graceful_shutdown=1,
-        )
-        http = _HttpServer(config)
-        server = grpc.aio.server(options=SERVER_OPTIONS)
-        checks = health.aio.HealthServicer()
-        health_pb2_grpc.add_HealthServicer_to_server(checks, server)
-        names = service.add_rpcs(server)
-        reflection.enable_server_reflection(
-            [*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server
-        )
-        server.add_insecure_port(f"{HOST}:{grpc_port}")
-        await checks.set("", health_pb2.HealthCheckResponse.NOT_SERVING)
-        await server.start()
-        serving = asyncio.create_task(http.serve([http_socket]))
+        pumping = asyncio.run_coroutine_threadsafe(pump(), self._loop)
         try:
-            await first_of(service.work(), _publish_health(service, checks, ["", *names]))
+            while True:
+                yield await handed.get()
         finally:
-            http.should_exit = http.force_exit = True
-            await server.stop(grace=0.1)
-            await serving
+            pumping.cancel()
+
+    async def serve(self) -> None:
+        """Listen on the service's ports for as long as its work runs."""
+        self._loop, host = asyncio.get_running_loop(), self.settings.listen
+        http_port, grpc_port = ports(self.name, self.settings.port)
+        listening_on(host, grpc_port).close()  # gRPC's own failure does not name the cause
+        app = http.create_app(self.name, self.monitor.registry, self.unready, self._keys)
+        self.add_routes(app)
+        with listening_on(host, http_port) as listener:
+            async with (
+                http.serving(app, listener, self._keys),
+                rpc.serving(self.add_rpcs, self.unready, joined(host, grpc_port), self._keys),
+            ):
+                await self.work()
 
 
 async def first_of(*jobs: Coroutine[Any, Any, object]) -> None:
     """Run the jobs until one ends or fails, then cancel the others and wait for them."""
+    await _run(jobs, asyncio.FIRST_COMPLETED)
+
+
+async def all_of(*jobs: Coroutine[Any, Any, object]) -> None:
+    """Run the jobs until all end. If one fails, cancel the others and wait for them."""
+    await _run(jobs, asyncio.FIRST_EXCEPTION)
+
+
+async def _run(jobs: tuple[Coroutine[Any, Any, object], ...], until: str) -> None:
     tasks = [asyncio.create_task(job) for job in jobs]
     try:
-        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        done, _ = await asyncio.wait(tasks, return_when=until)
     finally:
         for task in tasks:
             task.cancel()
@@ -112,14 +106,3 @@ async def first_of(*jobs: Coroutine[Any, Any, object]) -> None:
     for outcome in outcomes:
         if isinstance(outcome, Exception):  # a job that failed while it tidied up
             raise outcome
-
-
-async def _publish_health(service: Service, checks: Any, names: list[str]) -> None:
-    published = None
-    while True:
-        status = "NOT_SERVING" if service.unready() else "SERVING"
-        if status != published:
-            for name in names:
-                await checks.set(name, getattr(health_pb2.HealthCheckResponse, status))
-            published = status
-        await asyncio.sleep(HEALTH_PERIOD_S)

@@ -12,7 +12,7 @@ from followspot.vision.arrays import Image, Levels, Vector
 from followspot.vision.scaling import fitted, resize
 from followspot.vision.tensors import Feeder, padded
 
-MASK_THRESHOLD = 0.5
+MASK_THRESHOLD, TRACE_THRESHOLD = 0.7, 0.1
 FREE_SIZE = (256, 192)
 MOST_STRETCH = 1.35
 """ENet is trained on pictures stretched this much; beyond it, the rest is padding."""
@@ -38,9 +38,10 @@ class ENet:
         self._gives_logits = bool(maps.min() < 0 or maps.max() > 1)
         self._cells = [min(side, MOST_CELLS) for side in maps.shape[1::-1]]
 
-    def mask(self, image: Image) -> Image:
-        """Ones in the cells that hold a person."""
-        return (self.probabilities(image) > MASK_THRESHOLD).astype(np.uint8)
+    def masks(self, image: Image) -> tuple[Image, Image]:
+        """Ones in the cells that hold a person; and in those that show any trace of one."""
+        person = self.probabilities(image)
+        return (person > MASK_THRESHOLD).view(np.uint8), (person > TRACE_THRESHOLD).view(np.uint8)
 
     def probabilities(self, image: Image) -> Vector:
         """Return a grid that spans `image`: the probability of "person" in each cell."""

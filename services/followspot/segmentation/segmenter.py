@@ -1,130 +1,158 @@
 """The segmentation stage: a frame in, the few pixels worth detecting on out."""
 
-import dataclasses
-import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from followspot.segmentation import motion, windows
 from followspot.segmentation.enet import ENet
+from followspot.segmentation.extras import Extras
 from followspot.vision.arrays import Image, Vector
+from followspot.vision.boxes import share_inside
 from followspot.vision.records import (
     FRAMES_IN_FLIGHT,
+    IGNORED_SHARE,
     Advice,
     Frame,
     FrameInfo,
-    Hint,
     Needs,
     Origin,
     Packet,
     Region,
 )
+from followspot.vision.results import Box
 from followspot.vision.scaling import fitted, resize
+from followspot.vision.timing import Timer
 
-LARGEST_PICTURE_PX = 3840
 LOOK_PERIOD_S = 0.1
+CALM_LOOK_PERIOD_S = 0.2
+"""While the camera is at rest and nobody is followed, people are easier to predict."""
 MASK_PERIOD_S = 0.2
 SWEEP_PERIOD_S = 1.0
-IDLE_SWEEP_PERIOD_S = 5.0
-EARLY_S = 0.02
-"""A job is due this much early, or a frame that jitters would postpone it by a whole frame."""
+WHOLE_SWEEP_PERIOD_S = 4.0
 
 
-class _Job:
-    """Remembers when something was last done, and how the scene looked then."""
+class _Search(Timer):
+    """Remembers how the scene looked when it was last searched for newcomers."""
 
     def __init__(self) -> None:
-        self.time_s = -math.inf
-        self.thumbnail = np.zeros(motion.THUMBNAIL_SIZE[::-1], np.uint8)
+        super().__init__()
+        self._thumbnail = np.zeros(motion.THUMBNAIL_SIZE[::-1], np.uint8)
 
-    def due(self, time_s: float, period_s: float) -> bool:
-        return not 0 <= time_s - self.time_s < period_s - EARLY_S
+    def unexplained(self, thumbnail: Image, explained: Image) -> Image:
+        """Where it has changed since. What is `explained` now is never held against it later."""
+        np.copyto(self._thumbnail, thumbnail, where=explained)
+        return motion.upright_changes(self._thumbnail, thumbnail)
 
-    def done(self, time_s: float, thumbnail: Image) -> None:
-        self.time_s, self.thumbnail = time_s, thumbnail
+    def searched(self, time_s: float, thumbnail: Image) -> None:
+        self.done(time_s)
+        self._thumbnail = thumbnail.copy()
 
 
 class Segmenter:
     """Follows one source. It works by the source's clock, so a faster camera costs no more."""
 
-    def __init__(self, enet: ENet, needs: Needs) -> None:
-        self._enet, self._needs = enet, needs
+    def __init__(self, enet: ENet, needs: Needs, ignored: Sequence[Box] = ()) -> None:
+        self._enet, self._needs, self._ignored = enet, needs, np.reshape(ignored, (-1, 4))
+        self._extras = Extras(enet, needs, tuple(ignored))
         self._advice: tuple[Advice, ...] = ()
-        self._look, self._mask, self._sweep = _Job(), _Job(), _Job()
-        self._size = (0, 0)
+        self._look, self._whole, self._mask, self._sweep = Timer(), Timer(), _Search(), _Search()
+        self._camera = motion.CameraMotion()
+        self._known_before = np.zeros(motion.THUMBNAIL_SIZE[::-1], bool)
 
     def advise(self, advice: Advice) -> None:
         """Take detection's reply. Another thread may be in `process`."""
         self._advice = (advice, *self._advice[: FRAMES_IN_FLIGHT - 1])
 
     def process(self, frame: Frame) -> Packet:
-        packet = self._choose_pixels(frame)
-        if not self._needs.pictures:
-            return packet
-        picture, size = frame.image(), (frame.info.width, frame.info.height)
-        if max(size) > LARGEST_PICTURE_PX:
-            picture = resize(picture, *fitted(*size, LARGEST_PICTURE_PX, LARGEST_PICTURE_PX))
-        return dataclasses.replace(packet, picture=picture)
+        advice = self._advice_for(frame.info)
+        return self._extras.add(self._choose_pixels(frame, advice), frame, advice)
 
-    def _choose_pixels(self, frame: Frame) -> Packet:
-        info = frame.info
-        if info.origin is Origin.PICTURE:
-            image = frame.image()
-            mask = self._enet.mask(image)
-            wanted = windows.around_blobs(mask, np.empty((0, 4)), None, info)
-            regions = self._cut(image, windows.plan(wanted, info, windows.STILL_SWEEP_PX))
-            return Packet(info, regions, mask, new_scene=True)
-        hints = self._hints(info)
-        if self._look.due(info.time_s, LOOK_PERIOD_S) or self._size != (info.width, info.height):
-            return self._look_around(info, frame.image(), hints)
-        if urgent := [hint for hint in hints if hint.urgent]:
-            wanted = windows.around_hints(urgent, info.time_s)
-            return Packet(info, self._cut(frame.image(), windows.plan(wanted, info)))
-        return Packet(info)
-
-    def _hints(self, info: FrameInfo) -> tuple[Hint, ...]:
+    def _advice_for(self, info: FrameInfo) -> Advice:
         """A file takes the newest reply that is sure to have arrived, so its results repeat."""
         newest = info.index if info.origin.live else info.index - FRAMES_IN_FLIGHT
-        return next((advice.hints for advice in self._advice if advice.frame <= newest), ())
+        return next((advice for advice in self._advice if advice.frame <= newest), Advice(0, ()))
 
-    def _look_around(self, info: FrameInfo, image: Image, hints: tuple[Hint, ...]) -> Packet:
-        now_s, thumbnail = info.time_s, motion.thumbnail(image)
-        # A live camera has no cuts; what looks like one is a fast turn, or someone passing close.
-        new_scene = self._size != (info.width, info.height) or (
-            not info.origin.live and motion.is_new_scene(self._look.thumbnail, thumbnail)
+    def _choose_pixels(self, frame: Frame, advice: Advice) -> Packet:
+        info, camera = frame.info, self._camera
+        if info.origin is Origin.PICTURE:
+            mask, wanted = self._find_newcomers(frame, np.empty((0, 4)), None)
+            planned = windows.plan(wanted, info, windows.STILL_SWEEP_PX)
+            return Packet(info, self._cut(frame, planned), mask, new_scene=True)
+        urgent = [hint for hint in advice.hints if hint.urgent]
+        period_s = CALM_LOOK_PERIOD_S if camera.steady and not urgent else LOOK_PERIOD_S
+        if self._look.due(info.time_s, period_s) or camera.is_resized(info):
+            return self._look_around(frame, advice)
+        slide_px = camera.slide_px(info.time_s)
+        if urgent:
+            expected = windows.expected_boxes(urgent, info.time_s, slide_px - advice.slide_px)
+            planned = windows.plan(windows.around_hints(urgent, expected, info.time_s), info)
+            return Packet(info, self._cut(frame, planned), slide_px=slide_px, steady=camera.steady)
+        return Packet(info, slide_px=slide_px, steady=camera.steady)
+
+    def _look_around(self, frame: Frame, advice: Advice) -> Packet:
+        info, camera, now_s = frame.info, self._camera, frame.info.time_s
+        self._look.done(now_s)
+        thumbnail = motion.thumbnail(frame.image())
+        known = windows.expected_boxes(
+            advice.hints, now_s, camera.slide_px(now_s) - advice.slide_px
         )
-        self._size = (info.width, info.height)
-        self._look.done(now_s, thumbnail)
-        # The first reply about a new scene arrives too late for its second frame.
-        sweep = new_scene or 0 < info.index < FRAMES_IN_FLIGHT or self._sweep_due(now_s, thumbnail)
-        if sweep:
-            self._sweep.done(now_s, thumbnail)
+        wanted = windows.around_hints(advice.hints, known, now_s)
+        known_now = motion.footprint(np.concatenate([wanted[:, :4], self._ignored]), info)
+        explained, self._known_before = known_now | self._known_before, known_now
+        guess_px = camera.slide_px(now_s)
+        camera.see(thumbnail, explained, info)
+        if error_px := camera.slide_px(now_s) - guess_px:
+            known += (error_px.real, error_px.imag) * 2
+            wanted[:, :4] += (error_px.real, error_px.imag) * 2
 
-        wanted, mask = windows.around_hints(hints, now_s), None
-        if sweep or self._mask.due(now_s, MASK_PERIOD_S):
-            changed = None if sweep else motion.changes(self._mask.thumbnail, thumbnail)
-            if changed is None or changed.any():
-                self._mask.done(now_s, thumbnail)
-                mask, known = self._enet.mask(image), windows.expected_boxes(hints, now_s)
-                wanted = np.concatenate([wanted, windows.around_blobs(mask, known, changed, info)])
-        if not (sweep or len(wanted)):
-            return Packet(info, mask=mask)
-        planned = windows.plan(wanted, info, windows.SWEEP_PX if sweep else 0)
-        return Packet(info, self._cut(image, planned), mask, new_scene)
+        sweep, mask = self._sweep_windows(info, thumbnail, explained), None
+        changed = self._mask.unexplained(thumbnail, explained)
+        if sweep is None or (self._mask.due(now_s, MASK_PERIOD_S) and changed.any()):
+            self._mask.searched(now_s, thumbnail)
+            mask, newcomers = self._find_newcomers(
+                frame, wanted[:, :4], None if sweep is None else changed
+            )
+            wanted = np.concatenate([wanted, newcomers])
+        if sweep is None:
+            wanted = windows.plan(wanted, info, windows.SWEEP_PX)
+        elif len(wanted) or len(sweep):
+            wanted = windows.plan(np.concatenate([wanted, sweep]), info)
+        regions = self._cut(frame, wanted)
+        return Packet(info, regions, mask, camera.new_scene, camera.slide_px(now_s), camera.steady)
 
-    def _sweep_due(self, now_s: float, thumbnail: Image) -> bool:
-        return self._sweep.due(now_s, IDLE_SWEEP_PERIOD_S) or (
-            self._sweep.due(now_s, SWEEP_PERIOD_S)
-            and bool(motion.changes(self._sweep.thumbnail, thumbnail).any())
+    def _sweep_windows(self, info: FrameInfo, thumbnail: Image, explained: Image) -> Vector | None:
+        """What YOLO should see whatever the mask says; None is the whole frame."""
+        now_s, changed = info.time_s, self._sweep.unexplained(thumbnail, explained)
+        # The first reply arrives too late for the second frame.
+        blind = (
+            self._camera.new_scene or self._camera.may_have_jumped or info.index < FRAMES_IN_FLIGHT
         )
+        if not (blind or self._sweep.due(now_s, SWEEP_PERIOD_S)):
+            return windows.NO_WINDOWS
+        self._sweep.searched(now_s, thumbnail)
+        if self._camera.steady and not (blind or self._whole.due(now_s, WHOLE_SWEEP_PERIOD_S)):
+            return windows.around_changes(changed, info)
+        self._whole.done(now_s)
+        return None
 
-    def _cut(self, image: Image, planned: Vector) -> tuple[Region, ...]:
+    def _find_newcomers(
+        self, frame: Frame, known: Vector, changed: Image | None
+    ) -> tuple[Image, Vector]:
+        """Return the mask, and windows on what it shows besides the `known` boxes."""
+        mask, traces = self._enet.masks(frame.image())
+        # To a moving camera everything has changed, and its traces would join into one blob.
+        at_rest = self._camera.steady or frame.info.origin is Origin.PICTURE
+        wanted = windows.around_blobs(traces if at_rest else mask, known, changed, frame.info)
+        if len(self._ignored):
+            wanted = wanted[
+                (share_inside(wanted[:, :4], self._ignored) < IGNORED_SHARE).all(axis=1)
+            ]
+        return mask, wanted
+
+    def _cut(self, frame: Frame, planned: Vector) -> tuple[Region, ...]:
+        size = (frame.info.width, frame.info.height)
         if len(planned) and self._needs.fixed_size:
-            size = (image.shape[1], image.shape[0])
-            return (Region((0, 0, *size), resize(image, *fitted(*size, *self._needs.fixed_size))),)
-        regions = []
-        for *corners, scale in planned.tolist():
-            x1, y1, x2, y2 = map(int, corners)
-            width, height = max(round((x2 - x1) * scale), 1), max(round((y2 - y1) * scale), 1)
-            regions.append(Region((x1, y1, x2, y2), resize(image[y1:y2, x1:x2], width, height)))
-        return tuple(regions)
+            whole = resize(frame.image(), *fitted(*size, *self._needs.fixed_size))
+            return (Region((0, 0, *size), whole),)
+        return tuple(windows.cut(frame.image(), window) for window in planned.tolist())

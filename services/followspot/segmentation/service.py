@@ -1,103 +1,108 @@
-"""The segmentation service: streams a source to detection."""
+"""The segmentation service: streams each camera to detection, and shows what it sees."""
 
 import asyncio
-import logging
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import grpc
+from fastapi import FastAPI, Response
 
-from followspot.errors import ServiceError
-from followspot.runtime.addresses import grpc_address
-from followspot.runtime.service import Service, first_of
+from followspot.errors import Refusal, RefusedError
+from followspot.runtime.addresses import may_be_live
+from followspot.runtime.http import problems
+from followspot.runtime.rpc import Context, refusals
+from followspot.runtime.service import Service, all_of
 from followspot.runtime.settings import Settings
-from followspot.segmentation.enet import ENet
-from followspot.segmentation.segmenter import Segmenter
 from followspot.segmentation.sources import Source
-from followspot.segmentation.uplink import Uplink
-from followspot.vision.records import Advice, FrameInfo, Packet
-from followspot.wire.link import Link, connect
+from followspot.segmentation.stream import CameraStream
+from followspot.wire import segmentation_pb2 as pb
+from followspot.wire import segmentation_pb2_grpc
 
-STALLED_S = 2.0
-RETRY_S = 0.25
-
-log = logging.getLogger(__name__)
+PICTURE_KEPT_S = 0.1
+"""However many clients ask, a camera's thread makes each picture no more often than this."""
 
 
-class SegmentationService(Service):
+class SegmentationService(Service, segmentation_pb2_grpc.SegmentationServicer):
     name = "segmentation"
 
-    def __init__(self, settings: Settings, open_source: Callable[[], Source]) -> None:
-        super().__init__()
-        self._settings, self._open_source = settings, open_source
-        self._address = settings.detection or grpc_address("detection", settings.port)
-        self._segment, self._round_trip = map(self.monitor.stage, ("segment", "round_trip"))
-        self._worker = ThreadPoolExecutor(1)
-        self._source: Source | None = None
-        self._latest: FrameInfo | None = None
-        self._connected = False
-        self._dropped = 0
+    def __init__(self, settings: Settings, open_source: Callable[[str | None], Source]) -> None:
+        super().__init__(settings)
+        self._streams = {
+            name: CameraStream(name, settings, partial(open_source, source), self.monitor)
+            for name, (source, _) in settings.sources.items()
+        }
+        self._pictures: dict[tuple[CameraStream, bool], tuple[float, asyncio.Task[bytes]]] = {}
+        flowing = self.monitor.labelled_gauge("camera_up", "1 while its frames flow", "camera")
+        for name, stream in self._streams.items():
+            flowing.labels(name).set_function(partial(_is_up, stream))
 
     async def work(self) -> None:
-        loop = asyncio.get_running_loop()
-        enet = await loop.run_in_executor(self._worker, ENet, self._settings)
-        self.monitor.describe_model(provider=enet.provider, precision=enet.precision)
-        self._source = source = await loop.run_in_executor(self._worker, self._open_source)
-        while True:
-            try:
-                async with connect(self._address) as link:
-                    await first_of(self._stream(link, enet, source), link.heartbeat())
-                return
-            except (grpc.aio.AioRpcError, ConnectionError) as error:
-                cause = error.details() if isinstance(error, grpc.aio.AioRpcError) else error
-                if self._latest and not self._latest.origin.live:
-                    raise ServiceError(
-                        f"{source.name}: lost detection at frame {self._latest.index}: {cause}"
-                    ) from error
-                if self._connected:
-                    log.warning("lost detection (%s); reconnecting", cause)
-                self._connected = False
-                await asyncio.sleep(RETRY_S)
+        # A lone camera that cannot be opened is a mistake in its name; one of many may be offline.
+        several = len(self._streams) > 1
+        await all_of(
+            *(
+                self._streams[name].run(outlast_outages=several and may_be_live(source or ""))
+                for name, (source, _) in self.settings.sources.items()
+            )
+        )
 
     def unready(self) -> str | None:
-        if not self._source:
-            return "loading the model and opening the source"
-        if not self._connected:
-            return f"waiting for detection at {self._address}"
-        if not self._latest or time.monotonic() - self._latest.captured_s > STALLED_S:
-            return f"waiting for frames from {self._source.name}"
-        return None
+        reasons = [stream.unready() for stream in self._streams.values()]
+        return reasons[0] if all(reasons) else None
 
     def status(self) -> dict[str, Any]:
-        return {"length": self._source.length if self._source else None, "dropped": self._dropped}
+        lengths = [(each.source and each.source.length) or 0 for each in self._streams.values()]
+        dropped = sum(stream.dropped for stream in self._streams.values())
+        return {"length": sum(lengths) if all(lengths) else None, "dropped": dropped}
 
-    async def _stream(self, link: Link, enet: ENet, source: Source) -> None:
-        uplink = Uplink(link)
-        segmenter = Segmenter(enet, await uplink.greeting())
-        self._connected = True
+    def add_routes(self, app: FastAPI) -> None:
+        refused = problems(unknown="No such camera", unavailable="The camera gives no frames")
 
-        def take(advice: Advice, info: FrameInfo, round_trip_s: float) -> None:
-            segmenter.advise(advice)
-            self._round_trip.record(round_trip_s)
-            self.monitor.frame_done(info.captured_s)
+        @app.get(
+            "/v1/mask",
+            response_class=Response,
+            responses={200: {"content": {"image/png": {}}}, **refused},
+        )
+        async def mask(camera: str = "") -> Response:
+            """The newest frame's mask, which spans it: white where there are people."""
+            return Response(
+                await self.call(self._picture(camera, mask=True)), media_type="image/png"
+            )
 
-        await first_of(self._send_all(uplink, segmenter, source), uplink.receive(take))
+        @app.get(
+            "/v1/preview",
+            response_class=Response,
+            responses={200: {"content": {"image/jpeg": {}}}, **refused},
+        )
+        async def preview(camera: str = "") -> Response:
+            """The newest frame, at most 640 pixels a side."""
+            return Response(
+                await self.call(self._picture(camera, mask=False)), media_type="image/jpeg"
+            )
 
-    async def _send_all(self, uplink: Uplink, segmenter: Segmenter, source: Source) -> None:
-        """A frame is read only once it can be sent, so a dropped one has cost nothing."""
-        loop = asyncio.get_running_loop()
-        while packet := await loop.run_in_executor(self._worker, self._next, segmenter, source):
-            await uplink.send(packet)
-            await uplink.wait_for_credit()
-        await uplink.drain()
+    def add_rpcs(self, server: grpc.aio.Server) -> list[str]:
+        segmentation_pb2_grpc.add_SegmentationServicer_to_server(self, server)
+        return [pb.DESCRIPTOR.services_by_name["Segmentation"].full_name]
 
-    def _next(self, segmenter: Segmenter, source: Source) -> Packet | None:
-        if (frame := source.read()) is None:
-            return None
-        self._latest, dropped = frame.info, source.dropped
-        self.monitor.dropped.inc(dropped - self._dropped)
-        self._dropped = dropped
-        with self._segment.timed():
-            return segmenter.process(frame)
+    async def GetMask(self, request: pb.ImageRequest, context: Context) -> pb.Image:
+        async with refusals(context):
+            return pb.Image(data=await self._picture(request.camera, mask=True))
+
+    async def GetPreview(self, request: pb.ImageRequest, context: Context) -> pb.Image:
+        async with refusals(context):
+            return pb.Image(data=await self._picture(request.camera, mask=False))
+
+    async def _picture(self, camera: str, *, mask: bool) -> bytes:
+        if not (stream := self._streams.get(camera or next(iter(self._streams)))):
+            raise RefusedError(Refusal.UNKNOWN, f"there is no camera called {camera!r}")
+        made_s, task = self._pictures.get((stream, mask), (0, None))
+        if not task or (task.done() and time.monotonic() - made_s > PICTURE_KEPT_S):
+            task = asyncio.create_task(stream.render(mask=mask))
+            self._pictures[stream, mask] = time.monotonic(), task
+        return await asyncio.shield(task)
+
+
+def _is_up(stream: CameraStream) -> bool:
+    return not stream.unready()

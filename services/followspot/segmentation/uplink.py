@@ -10,8 +10,8 @@ import grpc
 
 from followspot.vision.records import FRAMES_IN_FLIGHT, Advice, FrameInfo, Needs, Packet
 from followspot.wire import detection_pb2 as pb
-from followspot.wire.link import Link
-from followspot.wire.messages import decode_advice, decode_needs, encode_packet
+from followspot.wire.frames import decode_advice, decode_needs, encode_packet
+from followspot.wire.link import CAMERA_KEY, Link
 
 SLOW_REPLY_S = 0.1
 
@@ -19,9 +19,11 @@ SLOW_REPLY_S = 0.1
 class Uplink:
     """gRPC would buffer seconds of old frames, so we count the unanswered ones ourselves."""
 
-    def __init__(self, link: Link) -> None:
-        self._link = link
-        self._call: grpc.aio.StreamStreamCall[Any, Any] = link.stub.Detect()
+    def __init__(self, link: Link, camera: str, jpeg_quality: int | None) -> None:
+        self._link, self._quality = link, jpeg_quality
+        self._call: grpc.aio.StreamStreamCall[Any, Any] = link.stub.Detect(
+            metadata=((CAMERA_KEY, camera.encode()),)
+        )
         self._unanswered: deque[tuple[FrameInfo, float]] = deque()
         self._answered = asyncio.Event()
         self._window = FRAMES_IN_FLIGHT
@@ -35,7 +37,7 @@ class Uplink:
     async def send(self, packet: Packet) -> None:
         self._unanswered.append((packet.info, time.monotonic()))
         try:
-            await self._call.write(encode_packet(packet, self._link.clock.least_s))
+            await self._call.write(encode_packet(packet, self._link.clock.least_s, self._quality))
         except asyncio.InvalidStateError as error:
             raise ConnectionError("the stream has ended") from error
 

@@ -9,15 +9,17 @@ import cv2
 import numpy as np
 
 from followspot.vision.arrays import Boxes, Image, Vector
-from followspot.vision.boxes import areas, clipped, grown, sizes
-from followspot.vision.records import FrameInfo, Hint
+from followspot.vision.boxes import areas, clipped, grown, heads, sizes
+from followspot.vision.records import FrameInfo, Hint, Region
+from followspot.vision.scaling import resize
 
-PERSON_PX = 80
+PERSON_PX, EASY_PERSON_PX = 96, 76
+BLOB_PX = 80
 TARGET_PX = 112
 """The target's height sets the robot's range, so it is worth more pixels."""
-MOST_ENLARGEMENT = 1.3
+MOST_ENLARGEMENT = 1.15
 """More than this adds no detail, and makes specks look like people."""
-MARGIN = 0.15
+MARGIN, BLOB_MARGIN = 0.12, 0.15
 """Around a person, as a share of their size."""
 MOST_MARGIN = 0.6
 SWEEP_PX = 288**2
@@ -25,37 +27,42 @@ STILL_SWEEP_PX = 352**2
 BUDGET_PX = 416**2
 """When the windows would cost more than this, the whole frame goes at this size."""
 MOST_WINDOWS = 96
+CLOSE_UP_PX, STILL_CLOSE_UP_PX = 640, 1920
 
 NO_WINDOWS = np.empty((0, 5))
 
 
-def expected_boxes(hints: Sequence[Hint], time_s: float) -> Boxes:
-    return np.array([_moved(hint, time_s - hint.time_s) for hint in hints]).reshape(-1, 4)
+def expected_boxes(hints: Sequence[Hint], time_s: float, slide_px: complex) -> Boxes:
+    """Where the people should be, now that the background has slid this much since the hints."""
+    rows = []
+    for hint in hints:
+        x1, y1, x2, y2 = hint.box
+        shift = complex(*hint.velocity_px_s) * (time_s - hint.time_s) + slide_px
+        rows.append((x1 + shift.real, y1 + shift.imag, x2 + shift.real, y2 + shift.imag))
+    return np.array(rows).reshape(-1, 4)
 
 
-def _moved(hint: Hint, elapsed_s: float) -> tuple[float, ...]:
-    x1, y1, x2, y2 = hint.box
-    dx, dy = hint.velocity_px_s[0] * elapsed_s, hint.velocity_px_s[1] * elapsed_s
-    return x1 + dx, y1 + dy, x2 + dx, y2 + dy
-
-
-def around_hints(hints: Sequence[Hint], time_s: float) -> Vector:
-    xyxy = expected_boxes(hints, time_s)
-    size = np.maximum(sizes(xyxy), 1)
-    doubt = np.array([hint.doubt_px_s * (time_s - hint.time_s) for hint in hints])
-    # People walk sideways far faster than they grow.
-    reach = np.minimum(doubt, MOST_MARGIN * size)[:, None] * (-1, -0.3, 1, 0.3)
-    wanted_px = np.array([TARGET_PX if hint.urgent else PERSON_PX for hint in hints])
-    return np.column_stack([grown(xyxy, MARGIN * size) + reach, wanted_px / size])
+def around_hints(hints: Sequence[Hint], expected: Boxes, time_s: float) -> Vector:
+    rows = []
+    for hint, (x1, y1, x2, y2) in zip(hints, expected.tolist(), strict=True):
+        size = max(x2 - x1, y2 - y1, 1)
+        reach = min(hint.doubt_px_s * (time_s - hint.time_s), MOST_MARGIN * size)
+        # People walk sideways far faster than they grow.
+        across, down = MARGIN * size + reach, MARGIN * size + 0.3 * reach
+        wanted_px = TARGET_PX if hint.urgent else EASY_PERSON_PX if hint.easy else PERSON_PX
+        rows.append((x1 - across, y1 - down, x2 + across, y2 + down, wanted_px / size))
+    return np.array(rows).reshape(-1, 5)
 
 
 def around_blobs(mask: Image, known: Boxes, changed: Image | None, info: FrameInfo) -> Vector:
-    """Windows on what the mask shows outside the `known` boxes, and only where it has `changed`."""
+    """Windows on what ENet shows outside the `known` boxes, and only where it has `changed`."""
     rows, columns = mask.shape
     cell = np.array([info.width / columns, info.height / rows] * 2)
     strangers = mask.copy()
-    for x1, y1, x2, y2 in np.maximum(known / cell + (-0.8, -0.8, 1.8, 1.8), 0).astype(int):
+    for x1, y1, x2, y2 in np.maximum(known / cell + (-0.8, -0.8, 1.8, 1.8), 0).astype(int).tolist():
         strangers[y1:y2, x1:x2] = 0
+    if not strangers.any():
+        return NO_WINDOWS
     _, labels, stats, _ = cv2.connectedComponentsWithStats(strangers)
     if changed is not None:
         moving = cv2.resize(changed.astype(np.float32), (columns, rows), None, 0, 0, cv2.INTER_AREA)
@@ -64,7 +71,30 @@ def around_blobs(mask: Image, known: Boxes, changed: Image | None, info: FrameIn
     corner, extent = stats[chosen, :2], stats[chosen, 2:4]
     xyxy = np.column_stack([corner, corner + extent]) * cell
     height = np.maximum(xyxy[:, 3] - xyxy[:, 1], 2 * cell[1])
-    return np.column_stack([grown(xyxy, MARGIN * height + cell[1] / 2), PERSON_PX / height])
+    return np.column_stack([grown(xyxy, BLOB_MARGIN * height + cell[1] / 2), BLOB_PX / height])
+
+
+def around_changes(changed: Image, info: FrameInfo) -> Vector:
+    """The parts of a sweep that hold what has `changed`."""
+    if not changed.any():
+        return NO_WINDOWS
+    cell = np.array([info.width / changed.shape[1], info.height / changed.shape[0]] * 2)
+    stats = cv2.connectedComponentsWithStats(cv2.dilate(changed, np.ones((13, 9), np.uint8)))[2][1:]
+    xyxy = np.column_stack([stats[:, :2], stats[:, :2] + stats[:, 2:4]]) * cell
+    return np.column_stack([xyxy, np.full(len(xyxy), whole_frame(info, SWEEP_PX)[0, 4])])
+
+
+def around_heads(people: Boxes, info: FrameInfo) -> Vector:
+    """Windows at the frame's own resolution, unless that is more than a face needs."""
+    xyxy = np.rint(clipped(grown(heads(people), 0.1 * sizes(people)), info.width, info.height))
+    xyxy = xyxy[(xyxy[:, 2:] - xyxy[:, :2]).min(axis=1) >= 8]
+    return np.column_stack([xyxy, np.minimum(CLOSE_UP_PX / sizes(xyxy), 1)])
+
+
+def cut(image: Image, window: Sequence[float]) -> Region:
+    x1, y1, x2, y2 = map(int, window[:4])
+    width, height = max(round((x2 - x1) * window[4]), 1), max(round((y2 - y1) * window[4]), 1)
+    return Region((x1, y1, x2, y2), resize(image[y1:y2, x1:x2], width, height))
 
 
 def whole_frame(info: FrameInfo, area_px: int) -> Vector:

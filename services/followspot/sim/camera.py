@@ -5,7 +5,6 @@ from collections.abc import Generator
 
 import grpc
 
-from followspot.runtime.addresses import grpc_address
 from followspot.runtime.settings import Settings
 from followspot.segmentation.sources import Capture, Feed
 from followspot.segmentation.sources.feed import StalledError
@@ -13,19 +12,19 @@ from followspot.sim.eyes import NAME
 from followspot.sim.messages import decode_scene
 from followspot.sim.render import SIZE, Renderer
 from followspot.vision.records import Origin
-from followspot.wire.link import CHANNEL_OPTIONS
+from followspot.wire.link import Endpoint
 from followspot.wire.simulator_pb2 import WatchSceneRequest
 from followspot.wire.simulator_pb2_grpc import SimulatorStub
 
 
 def open_room(settings: Settings) -> Feed:
     renderer = Renderer(settings.camera)
-    address = grpc_address("control", settings.port)
-    return Feed(NAME, lambda: _captures(address, renderer), settings.duration)
+    control = Endpoint.of("control", settings)
+    return Feed(NAME, lambda: _captures(control, renderer), settings.duration)
 
 
-def _captures(address: str, renderer: Renderer) -> Generator[Capture]:
-    with grpc.insecure_channel(address, CHANNEL_OPTIONS) as channel:
+def _captures(control: Endpoint, renderer: Renderer) -> Generator[Capture]:
+    with control.blocking_channel() as channel:
         try:
             for message in SimulatorStub(channel).WatchScene(
                 WatchSceneRequest(), wait_for_ready=True
@@ -33,4 +32,4 @@ def _captures(address: str, renderer: Renderer) -> Generator[Capture]:
                 image = functools.cache(functools.partial(renderer.render, decode_scene(message)))
                 yield Capture(Origin.SIMULATOR, *SIZE, image)
         except grpc.RpcError as error:
-            raise StalledError(f"{NAME}: control has no simulated robot at {address}") from error
+            raise StalledError(f"{NAME}: no simulated robot at {control.address}") from error

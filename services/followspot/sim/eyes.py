@@ -1,6 +1,7 @@
 """How the simulated robot sees: by noisy geometry, or by the real models on rendered frames."""
 
 import cmath
+import dataclasses
 import itertools
 
 import numpy as np
@@ -54,8 +55,8 @@ class RealEyes:
         from followspot.segmentation.sources import Capture
 
         capture = Capture.of(self._renderer.render(scene.shifted(self._shift_m)), Origin.SIMULATOR)
-        _, result = self._pipeline.process(capture.numbered(NAME, next(self._frames), time_s))
-        return Report(result, Origin.SIMULATOR, time_s, 0)
+        _, report = self._pipeline.process(capture.numbered(NAME, next(self._frames), time_s))
+        return dataclasses.replace(report, captured_s=time_s)
 
 
 def box_around(seen_m: complex, camera: Camera, height_m: float = ADULT_M) -> Box | None:

@@ -3,7 +3,7 @@
 import dataclasses
 
 from followspot.control.board_link import BRAKE
-from followspot.control.cascade import Cascade, Goal
+from followspot.control.cascade import Cascade, Goal, Twist
 from followspot.control.controller import Controller
 from followspot.control.estimate import Estimate
 from followspot.control.kinematics import driven_wheels
@@ -39,23 +39,23 @@ class PublishedDesign(Controller):
 class HeadingHold(Controller):
     """Cruises along the heading that it started on, by the gyro alone."""
 
-    def _drive(self, goal: Goal | None, permit: Permit | None) -> tuple[int, ...]:
+    def _drive(self, goal: Goal | Twist | None, permit: Permit | None) -> tuple[int, ...]:
         if not self.safety.armed:
-            self._heading_rad = self._odometry.pose.yaw_rad
+            self._heading_rad = self.odometry.pose.yaw_rad
             return BRAKE
         self._cascade = self._cascade or Cascade(self._settings)
-        ahead = Goal(self._heading_rad - self._odometry.pose.yaw_rad, 0, CRUISE_M_S)
-        return self._cascade.step(ahead, Permit(CRUISE_M_S), self._odometry, self.link.supply_v)
+        ahead = Goal(self._heading_rad - self.odometry.pose.yaw_rad, 0, CRUISE_M_S)
+        return self._cascade.step(ahead, Permit(CRUISE_M_S), self.odometry, self.link.supply_v)
 
 
 class WheelStep(Controller):
     """Asks every wheel at once for the same speed."""
 
-    def _drive(self, goal: Goal | None, permit: Permit | None) -> tuple[int, ...]:
+    def _drive(self, goal: Goal | Twist | None, permit: Permit | None) -> tuple[int, ...]:
         if not self.safety.armed:
             self._wheels = Wheels(self._settings)
             return BRAKE
         wanted_rad_s = [
             STEP_RAD_S * (wheel in driven_wheels(self._settings.robot)) for wheel in range(4)
         ]
-        return self._wheels.step(wanted_rad_s, self._odometry.wheels_rad_s, self.link.supply_v)
+        return self._wheels.step(wanted_rad_s, self.odometry.wheels_rad_s, self.link.supply_v)

@@ -44,6 +44,27 @@ def _following(moments: Sequence[Moment], settings: Settings) -> Figures:
     }
 
 
+def _crossing(seed: int) -> tuple[Route, ...]:
+    """A stranger, dressed by the seed, walks between the robot and its target."""
+    rng = np.random.default_rng([seed, 2])
+    side, pace_m_s = (-1) ** seed, rng.uniform(0.4, 1.0)
+    # They meet the robot's line of sight 5 s in, when the robot has come about 1.35 m.
+    x_m, start_s = rng.uniform(2.2, 2.45), 5 - 1.6 / pace_m_s - pace_m_s / 2
+    across = [complex(x_m + 0.3, 1.6 * side), x_m, complex(x_m + 0.5, -3 * side)]
+    return Route([1.5, 5], 0.5), Route(across, pace_m_s, start_s, looks=1 + seed)
+
+
+def _faithfulness(moments: Sequence[Moment], settings: Settings) -> Figures:
+    def nearest_walker(moment: Moment, place_m: complex) -> int:
+        return int(np.argmin([abs(each.pose.place_m - place_m) for each in moment.scene.walkers]))
+
+    astray = [each for each in moments if each.goal_m and nearest_walker(each, each.goal_m)]
+    return _following(moments, settings) | {
+        "following_the_stranger_s": 0.02 * len(astray),
+        "following_at_the_end": float(moments[-1].state is State.FOLLOWING),
+    }
+
+
 def _settled_s(moments: Sequence[Moment], unsettled: Callable[[Moment], bool]) -> float:
     return max((moment.time_s + 0.02 for moment in moments if unsettled(moment)), default=0)
 
@@ -77,6 +98,8 @@ class Scenario:
     measure: Callable[[Sequence[Moment], Settings], Figures] = _following
     pilot: type[Controller] = Controller
     knocked: bool = False
+    cast: Callable[[int], tuple[Route, ...]] | None = None
+    """Gives the routes for a seed, in place of `routes`."""
 
 
 SCENARIOS = {
@@ -91,6 +114,7 @@ SCENARIOS = {
     "bystander": Scenario(
         17, (Route([1.5, 6.5], 0.5), Route([3.3 - 2j, 3.3 - 0.35j, 3.3 + 2.5j], 0.6, 3.5, looks=1))
     ),
+    "crossing": Scenario(12, measure=_faithfulness, cast=_crossing),
 }
 
 
@@ -108,8 +132,9 @@ def play(
     if published and pilot is Controller:
         timing, pilot = [PublishedDesign.FRAME_PERIOD_S, PublishedDesign.LATENCY_S], PublishedDesign
     board = Board(settings.robot, Pose(), seed)
+    routes = scenario.cast(seed) if scenario.cast else scenario.routes
     world = World(
-        board, pilot(settings), lambda t: tuple(each(t) for each in scenario.routes), eyes, *timing
+        board, pilot(settings), lambda t: tuple(each(t) for each in routes), eyes, *timing
     )
     world.run(REST_S)
     world.arm()

@@ -9,6 +9,7 @@ from typing import Any
 
 import grpc
 
+from followspot.control.port import Port, SerialPort
 from followspot.control.safety import State
 from followspot.control.service import ControlService
 from followspot.runtime.settings import Settings
@@ -26,7 +27,7 @@ FRAME_PERIOD_S = 1 / 30
 class SimulatedControlService(ControlService, simulator_pb2_grpc.SimulatorServicer):
     def __init__(self, settings: Settings) -> None:
         self._robot = SimulatedRobot(Board(settings.robot, DEMO_START))
-        super().__init__(settings, self._robot.path)
+        super().__init__(settings)
         self._walk_started_s: float | None = None
         self._squared_error_m2, self._samples = 0.0, 0
         self._had_target = False
@@ -41,7 +42,7 @@ class SimulatedControlService(ControlService, simulator_pb2_grpc.SimulatorServic
 
     def add_rpcs(self, server: grpc.aio.Server) -> list[str]:
         simulator_pb2_grpc.add_SimulatorServicer_to_server(self, server)
-        return [pb.DESCRIPTOR.services_by_name["Simulator"].full_name]
+        return [*super().add_rpcs(server), pb.DESCRIPTOR.services_by_name["Simulator"].full_name]
 
     async def WatchScene(
         self, request: pb.WatchSceneRequest, context: grpc.aio.ServicerContext[Any, Any]
@@ -50,13 +51,16 @@ class SimulatedControlService(ControlService, simulator_pb2_grpc.SimulatorServic
             yield encode_scene(self._scene())
             await asyncio.sleep(FRAME_PERIOD_S - time.monotonic() % FRAME_PERIOD_S)
 
+    def _open_port(self) -> Port:
+        return SerialPort(self._robot.path)
+
     def _scene(self) -> Scene:
         """The person stands until the robot first sees the room, however slowly it starts."""
         walked_s = time.monotonic() - self._walk_started_s if self._walk_started_s else 0
         board = self._robot.board
         scene = Scene(board.chassis.pose, demo_walkers(walked_s), *board.gimbal_rad)
         if walked_s and scene.walkers:
-            self._squared_error_m2 += (scene.range_m() - self._settings.robot.distance_m) ** 2
+            self._squared_error_m2 += (scene.range_m() - self.settings.robot.distance_m) ** 2
             self._samples += 1
         return scene
 
@@ -67,10 +71,10 @@ class SimulatedControlService(ControlService, simulator_pb2_grpc.SimulatorServic
             self._walk_started_s = time.monotonic()
         if not self._safety.armed:
             now_s = time.monotonic()
-            if not (self._user_stopped or self._controller.hindrance(now_s)):
+            if not (self._orders.user_stopped or self._controller.hindrance(now_s)):
                 self._controller.arm(report.epoch, now_s)
-        elif report.result.target is not None:
-            self._had_target = True
+        elif report.result.target is not None or self._orders.user_steers:
+            self._had_target = not self._orders.user_steers
         elif in_room and self._had_target and self._safety.state is State.WAITING:
             self._had_target = False
-            await self._arm()  # choose again, so that the walker is followed when they are back
+            await self._orders.arm()  # so that the walker is followed when they are back

@@ -31,6 +31,8 @@ class Moment:
     wheels_rad_s: tuple[float, ...]
     duties: tuple[int, ...]
     state: State
+    goal_m: complex | None
+    """Where on the floor the controller takes its target to be, while it follows them."""
 
 
 class Line(Generic[Item]):
@@ -85,7 +87,10 @@ class World:
     def _moment(self) -> Moment:
         chassis, state = self.board.chassis, self.controller.safety.state
         speed_m_s, wheels_rad_s = float(chassis.velocity[0]), tuple(chassis.wheels_rad_s.tolist())
-        return Moment(self.time_s, self._scene(), speed_m_s, wheels_rad_s, self.board.duties, state)
+        seen_m = self.controller.target_m(self.board.time_ms / 1000)
+        goal_m = None if seen_m is None else chassis.pose.to_floor(seen_m)
+        duties = self.board.duties
+        return Moment(self.time_s, self._scene(), speed_m_s, wheels_rad_s, duties, state, goal_m)
 
     def _scene(self) -> Scene:
         return Scene(self.board.chassis.pose, self._walk(self.time_s), *self.board.gimbal_rad)

@@ -4,8 +4,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from followspot.sinks.staging import explained
-from followspot.vision.results import Result
+from followspot.runtime.files import explained
+from followspot.vision.records import Packet, Report
 
 
 class LineWriter:
@@ -17,8 +17,8 @@ class LineWriter:
         with explained(self._name):
             self._file = open(path or os.dup(1), "ab", buffering=0)  # noqa: PTH123, SIM115
 
-    def write(self, result: Result) -> None:
-        line, written = f"{result.to_json()}\n".encode(), 0
+    def write(self, packet: Packet, report: Report) -> None:
+        line, written = f"{report.result.to_json()}\n".encode(), 0
         with explained(self._name):
             try:
                 while written < len(line):

@@ -5,8 +5,8 @@ from types import TracebackType
 from typing import Self
 
 from followspot.errors import OutputError
+from followspot.runtime.files import StagedFile
 from followspot.runtime.settings import Settings
-from followspot.sinks.staging import StagedFile
 
 VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv")
 
@@ -19,15 +19,14 @@ class Outputs:
 
     def __init__(self, settings: Settings) -> None:
         _check_names(settings)
-        self._wanted = {"out": settings.out, "video": settings.video}
+        self._wanted = wanted_files(settings)
         self._files: dict[str, StagedFile] = {}
         self._has_frames = False
 
     def __enter__(self) -> Self:
         try:
             for name, path in self._wanted.items():
-                if path:
-                    self._files[name] = StagedFile(path)
+                self._files[name] = StagedFile(path)
         except OutputError:
             self._discard()
             raise
@@ -62,12 +61,20 @@ class Outputs:
             file.discard()
 
 
+def wanted_files(settings: Settings) -> dict[str, Path]:
+    wanted = {"out": settings.out, "video": settings.video, "record": settings.record}
+    return {name: path for name, path in wanted.items() if path}
+
+
 def _check_names(settings: Settings) -> None:
     if settings.video and settings.video.suffix.lower() not in VIDEO_SUFFIXES:
         raise OutputError(f"{settings.video}: a video's name must end in .mp4, .mov or .mkv")
-    inputs = (settings.source, settings.detector, settings.segmenter)
+    if settings.record and settings.record.suffix.lower() != ".mcap":
+        raise OutputError(f"{settings.record}: a recording's name must end in .mcap")
+    sources = (source for source, _ in settings.sources.values())
+    inputs = (*sources, settings.detector, settings.segmenter, settings.reid, settings.gallery)
     taken = [Path(name).expanduser() for name in inputs if name]
-    for path in filter(None, (settings.out, settings.video)):
+    for path in wanted_files(settings).values():
         if any(path.resolve() == other.resolve() for other in taken):
             raise OutputError(f"{path}: is also an input or another output; choose another name")
         taken.append(path)

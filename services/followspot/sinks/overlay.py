@@ -22,7 +22,7 @@ def draw(canvas: Image, result: Result, mask: Image | None) -> None:
         colour = TARGET_COLOUR if followed else PERSON_COLOUR
         x1, y1, x2, y2 = (round(edge * scale) for edge in person.box)
         cv2.rectangle(canvas, (x1, y1), (x2, y2), colour, weight + followed)
-        label = f"{person.id} target" if followed else str(person.id)
+        label = " ".join(filter(None, (str(person.id), person.name, (followed and "target") or "")))
         (text_width, text_height), _ = cv2.getTextSize(label, *font, 1)
         base = max(y1, text_height + 6)
         cv2.rectangle(canvas, (x1, base - text_height - 6), (x1 + text_width + 6, base), colour, -1)

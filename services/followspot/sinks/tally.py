@@ -9,8 +9,7 @@ from followspot.vision.results import Result
 
 class Tally:
     def __init__(self) -> None:
-        self.people_now = 0
-        self._frames = self._most_people = 0
+        self._frames = self._people = self._most_people = 0
         self._first_s = self._last_s = 0.0
         self._time_s = 0.0
         self._live = False
@@ -20,8 +19,8 @@ class Tally:
         if not self._frames:
             self._first_s = self._last_s
         self._frames += 1
-        self.people_now, self._time_s, self._live = len(result.people), result.time_s, origin.live
-        self._most_people = max(self._most_people, self.people_now)
+        self._people, self._time_s, self._live = len(result.people), result.time_s, origin.live
+        self._most_people = max(self._most_people, self._people)
 
     def figures(self) -> dict[str, Any]:
         elapsed_s = self._last_s - self._first_s
@@ -29,7 +28,7 @@ class Tally:
             "frames": self._frames,
             "first_s": self._first_s,
             "fps": (self._frames - 1) / elapsed_s if elapsed_s > 0 else 0.0,
-            "people": self.people_now,
+            "people": self._people,
             "most_people": self._most_people,
             "time_s": self._time_s,
             "live": self._live,

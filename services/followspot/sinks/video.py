@@ -7,16 +7,21 @@ import av
 import cv2
 import numpy as np
 
+from followspot.runtime.files import explained
 from followspot.sinks.overlay import draw
-from followspot.sinks.staging import explained
 from followspot.vision.arrays import Image
-from followspot.vision.records import Origin, Packet
-from followspot.vision.results import Result
+from followspot.vision.records import Origin, Packet, Report
 from followspot.vision.scaling import fitted, resize
 
 TICK_S = Fraction(1, 1000)
 PICTURE_SHOWN_S = 1.0
-ENCODER_OPTIONS = {"preset": "superfast", "tune": "zerolatency", "crf": "24"}
+ENCODER_OPTIONS = {"preset": "superfast", "tune": "zerolatency", "crf": "24", "g": "120"}
+CONTAINER_OPTIONS = {
+    "movflags": "+hybrid_fragmented",
+    "frag_duration": "1000000",
+    "flush_packets": "1",
+}
+"""An MP4 that is in fragments until it is closed still plays after a kill or a full disk."""
 
 
 class VideoWriter:
@@ -25,23 +30,23 @@ class VideoWriter:
     def __init__(self, path: Path) -> None:
         self._path = path
         with explained(path):
-            self._container = av.open(f"file:{path}", "w")
+            self._container = av.open(f"file:{path}", "w", options=CONTAINER_OPTIONS)
         self._stream: av.VideoStream | None = None
         self._mask: Image | None = None
         self._tick, self._start_tick = -1, 0
 
-    def write(self, packet: Packet, result: Result) -> None:
+    def write(self, packet: Packet, report: Report) -> None:
         if packet.picture is None:
             return
-        if packet.mask is not None:
-            self._mask = packet.mask
+        if packet.shown_mask is not None:
+            self._mask = packet.shown_mask
         height, width = packet.picture.shape[:2]
         stream = self._stream = self._stream or self._start(width, height)
         if not (0 <= stream.width - width <= 1 and 0 <= stream.height - height <= 1):
             width, height = fitted(width, height, stream.width, stream.height)
         canvas = np.zeros((stream.height, stream.width, 3), np.uint8)
         canvas[:height, :width] = resize(packet.picture, width, height)
-        draw(canvas[:height, :width], result, self._mask)
+        draw(canvas[:height, :width], report.result, self._mask)
         planes: Image = cv2.cvtColor(canvas, cv2.COLOR_BGR2YUV_I420)
         frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
         frame.pts, frame.time_base = self._next_tick(packet), TICK_S

@@ -18,10 +18,10 @@ from followspot.detection.yolo import Yolo as YoloSession
 from followspot.errors import ModelError
 from followspot.labels import read_pictures
 from followspot.labels.examples import Example, load
+from followspot.runtime.files import explained
 from followspot.runtime.settings import VisionSettings
 from followspot.segmentation.enet import ENet as ENetInterpreter
 from followspot.segmentation.runtimes import BUILT_IN_SIGNATURE
-from followspot.sinks.staging import explained
 from followspot.training import wide_stem
 from followspot.training.crops import Cropper
 from followspot.training.enet import INPUT_SIZE, ENet

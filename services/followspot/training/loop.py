@@ -1,5 +1,6 @@
 """The optimisation loop, with its schedule, weight average and checkpoints."""
 
+import io
 import itertools
 import time
 from collections import Counter
@@ -14,6 +15,7 @@ from safetensors.torch import save
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from torch.utils.data import DataLoader
 
+from followspot.runtime import files
 from followspot.training.batches import Batch, Batches
 from followspot.training.decoys import find_decoys
 from followspot.training.layers import half_precision
@@ -78,8 +80,8 @@ def _rounds(
         if number and isinstance(model, Yolo):
             found = folder / f"decoys-{number}.npy"
             if not found.exists():
-                np.save(folder / "partial.npy", find_decoys(model, batches.cropper.examples))
-                (folder / "partial.npy").replace(found)
+                np.save(rows := io.BytesIO(), find_decoys(model, batches.cropper.examples))
+                files.save(found, rows.getvalue())
             batches.cropper.decoys = np.load(found)
         yield from DataLoader(batches, None, sampler=list(steps_of_round), num_workers=workers)
 
@@ -113,11 +115,9 @@ def _resume(folder: Path, parts: dict[str, Any], device: torch.device) -> int:
 
 
 def _save(folder: Path, parts: dict[str, Any], step: int) -> None:
-    """Write beside the old files and rename, so that a kill never leaves half of one."""
-    partial = folder / "partial"
-    state = {name: part.state_dict() for name, part in parts.items()}
-    torch.save({"version": 1, "step": step, **state}, partial)
-    partial.replace(folder / "checkpoint.pt")
+    state, checkpoint = {name: part.state_dict() for name, part in parts.items()}, io.BytesIO()
+    torch.save({"version": 1, "step": step, **state}, checkpoint)
+    files.save(folder / "checkpoint.pt", checkpoint.getvalue())
     weights = parts["average"].module.state_dict()
-    partial.write_bytes(save({name: each.contiguous() for name, each in weights.items()}))
-    partial.replace(folder / "weights.safetensors")
+    packed = save({name: each.contiguous() for name, each in weights.items()})
+    files.save(folder / "weights.safetensors", packed)

@@ -22,6 +22,12 @@ def grown(xyxy: Boxes, margins: Vector) -> Boxes:
     return boxes
 
 
+def heads(xyxy: Boxes) -> Boxes:
+    """The top of each box, as tall as it is wide: where a face must be, however much shows."""
+    bottoms = np.minimum(xyxy[:, 1] + 1.1 * (xyxy[:, 2] - xyxy[:, 0]), xyxy[:, 3])
+    return np.column_stack([xyxy[:, :3], bottoms])
+
+
 def clipped(xyxy: Boxes, width: int, height: int) -> Boxes:
     boxes: Boxes = np.minimum(np.maximum(xyxy, 0), (width, height, width, height))
     return boxes

@@ -8,6 +8,10 @@ from followspot.vision.arrays import Image
 from followspot.vision.results import Box, Person, Result
 
 FRAMES_IN_FLIGHT = 2
+FAR_APART_S = 0.16
+"""Between looks this far apart, a camera that turns may have left every prediction behind."""
+IGNORED_SHARE = 0.7
+"""Whatever has this much of itself in an ignored zone is ignored."""
 
 
 class Origin(Enum):
@@ -51,6 +55,8 @@ class Needs:
     """Every whole frame, for a video."""
     fixed_size: tuple[int, int] | None = None
     """The detector's input, if it takes only one size, and so costs the same for any regions."""
+    faces: bool = False
+    """A close-up of every still picture, which has no next frame to ask for one in."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,8 +77,20 @@ class Packet:
     """Ones where there are people, spanning the frame; present only when ENet ran."""
     new_scene: bool = False
     """The frame looks nothing like the last one, so nothing can be predicted across it."""
+    slide_px: complex = 0j
+    """How far the background has slid across the picture since the first frame, as x + yj."""
+    steady: bool = False
+    """The camera is at rest."""
+    ignored: tuple[Box, ...] = ()
+    """Zones in which nobody is to be found."""
+    close_ups: tuple[Region, ...] = ()
+    """The heads that were asked for, unscaled."""
     picture: Image | None = None
     """The whole frame, when detection is writing a video."""
+    preview: bytes = b""
+    """A small JPEG of the frame, while someone is watching."""
+    shown_mask: Image | None = None
+    """A new mask to draw on the picture or the preview."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +103,9 @@ class Hint:
     doubt_px_s: float
     urgent: bool
     """Wanted in every frame."""
+    easy: bool = False
+    """Plain to see and apart from others, so fewer pixels will do."""
+    wants_face: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +114,9 @@ class Advice:
 
     frame: int
     hints: tuple[Hint, ...]
+    slide_px: complex = 0j
+    """The frame's own, which the hints are relative to."""
+    wants_preview: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,4 +129,8 @@ class Report:
     epoch: int
     """Rises whenever the ids or the choice of target start afresh."""
     unreported: tuple[Person, ...] = ()
-    """Likely people that `--min-score` hides. The robot must not drive into them either."""
+    """Likely people who score too little, with an id of 0. The robot avoids them too."""
+    partly_blind: bool = False
+    """The camera has ignored zones, in which a robot would not see people."""
+    farewell: bool = False
+    """Not a frame: the camera has gone, and its events say who was still there."""

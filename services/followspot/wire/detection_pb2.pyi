@@ -144,6 +144,9 @@ class Region(_message.Message):
 
     BOX_FIELD_NUMBER: _builtins.int
     PIXELS_FIELD_NUMBER: _builtins.int
+    JPEG_FIELD_NUMBER: _builtins.int
+    jpeg: _builtins.bool
+    """`pixels.data` is a JPEG file of that size instead."""
     @_builtins.property
     def box(self) -> Global___Box:
         """Where it was cut from, in whole pixels."""
@@ -157,10 +160,11 @@ class Region(_message.Message):
         *,
         box: Global___Box | None = ...,
         pixels: Global___Raster | None = ...,
+        jpeg: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "pixels", b"pixels"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "pixels", b"pixels"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "jpeg", b"jpeg", "pixels", b"pixels"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -175,8 +179,22 @@ class Frame(_message.Message):
     MASK_FIELD_NUMBER: _builtins.int
     NEW_SCENE_FIELD_NUMBER: _builtins.int
     PICTURE_FIELD_NUMBER: _builtins.int
+    SLIDE_X_PX_FIELD_NUMBER: _builtins.int
+    SLIDE_Y_PX_FIELD_NUMBER: _builtins.int
+    STEADY_FIELD_NUMBER: _builtins.int
+    IGNORED_FIELD_NUMBER: _builtins.int
+    CLOSE_UPS_FIELD_NUMBER: _builtins.int
+    PREVIEW_FIELD_NUMBER: _builtins.int
+    SHOWN_MASK_FIELD_NUMBER: _builtins.int
     new_scene: _builtins.bool
     """Nothing can be predicted from the frames before this one."""
+    slide_x_px: _builtins.float
+    """How far the background has slid across the picture since the first frame."""
+    slide_y_px: _builtins.float
+    steady: _builtins.bool
+    """The camera is at rest."""
+    preview: _builtins.bytes
+    """A small JPEG of the frame, if the last reply asked for it."""
     @_builtins.property
     def info(self) -> Global___FrameInfo: ...
     @_builtins.property
@@ -189,6 +207,18 @@ class Frame(_message.Message):
     def picture(self) -> Global___Raster:
         """The whole frame, at most 3840 pixels a side, if the greeting asked for it."""
 
+    @_builtins.property
+    def ignored(self) -> _containers.RepeatedCompositeFieldContainer[Global___Box]:
+        """Zones in which nobody is to be found."""
+
+    @_builtins.property
+    def close_ups(self) -> _containers.RepeatedCompositeFieldContainer[Global___Region]:
+        """The heads that hints asked for, unscaled."""
+
+    @_builtins.property
+    def shown_mask(self) -> Global___Raster:
+        """A new mask to draw on the picture or the preview."""
+
     def __init__(
         self,
         *,
@@ -197,10 +227,17 @@ class Frame(_message.Message):
         mask: Global___Raster | None = ...,
         new_scene: _builtins.bool = ...,
         picture: Global___Raster | None = ...,
+        slide_x_px: _builtins.float = ...,
+        slide_y_px: _builtins.float = ...,
+        steady: _builtins.bool = ...,
+        ignored: _abc.Iterable[Global___Box] | None = ...,
+        close_ups: _abc.Iterable[Global___Region] | None = ...,
+        preview: _builtins.bytes = ...,
+        shown_mask: Global___Raster | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["info", b"info", "mask", b"mask", "picture", b"picture"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["info", b"info", "mask", b"mask", "picture", b"picture", "shown_mask", b"shown_mask"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["info", b"info", "mask", b"mask", "new_scene", b"new_scene", "picture", b"picture", "regions", b"regions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["close_ups", b"close_ups", "ignored", b"ignored", "info", b"info", "mask", b"mask", "new_scene", b"new_scene", "picture", b"picture", "preview", b"preview", "regions", b"regions", "shown_mask", b"shown_mask", "slide_x_px", b"slide_x_px", "slide_y_px", b"slide_y_px", "steady", b"steady"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -218,12 +255,18 @@ class Hint(_message.Message):
     VELOCITY_Y_PX_S_FIELD_NUMBER: _builtins.int
     DOUBT_PX_S_FIELD_NUMBER: _builtins.int
     URGENT_FIELD_NUMBER: _builtins.int
+    EASY_FIELD_NUMBER: _builtins.int
+    WANTS_FACE_FIELD_NUMBER: _builtins.int
     time_s: _builtins.float
     velocity_x_px_s: _builtins.float
     velocity_y_px_s: _builtins.float
     doubt_px_s: _builtins.float
     urgent: _builtins.bool
     """Wanted in every frame."""
+    easy: _builtins.bool
+    """Plain to see and apart from others, so fewer pixels will do."""
+    wants_face: _builtins.bool
+    """Send a close-up of their head."""
     @_builtins.property
     def box(self) -> Global___Box: ...
     def __init__(
@@ -235,10 +278,12 @@ class Hint(_message.Message):
         velocity_y_px_s: _builtins.float = ...,
         doubt_px_s: _builtins.float = ...,
         urgent: _builtins.bool = ...,
+        easy: _builtins.bool = ...,
+        wants_face: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "doubt_px_s", b"doubt_px_s", "time_s", b"time_s", "urgent", b"urgent", "velocity_x_px_s", b"velocity_x_px_s", "velocity_y_px_s", b"velocity_y_px_s"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "doubt_px_s", b"doubt_px_s", "easy", b"easy", "time_s", b"time_s", "urgent", b"urgent", "velocity_x_px_s", b"velocity_x_px_s", "velocity_y_px_s", b"velocity_y_px_s", "wants_face", b"wants_face"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -250,10 +295,18 @@ class Reply(_message.Message):
 
     FRAME_FIELD_NUMBER: _builtins.int
     HINTS_FIELD_NUMBER: _builtins.int
+    SLIDE_X_PX_FIELD_NUMBER: _builtins.int
+    SLIDE_Y_PX_FIELD_NUMBER: _builtins.int
+    WANTS_PREVIEW_FIELD_NUMBER: _builtins.int
     WANTS_PICTURES_FIELD_NUMBER: _builtins.int
     FIXED_WIDTH_FIELD_NUMBER: _builtins.int
     FIXED_HEIGHT_FIELD_NUMBER: _builtins.int
+    WANTS_FACES_FIELD_NUMBER: _builtins.int
     frame: _builtins.int
+    slide_x_px: _builtins.float
+    """The frame's own slide, which the hints are relative to."""
+    slide_y_px: _builtins.float
+    wants_preview: _builtins.bool
     wants_pictures: _builtins.bool
     """The rest is in the greeting alone."""
     fixed_width: _builtins.int
@@ -261,6 +314,8 @@ class Reply(_message.Message):
     frame, fitted to this, whenever there is something to look at.
     """
     fixed_height: _builtins.int
+    wants_faces: _builtins.bool
+    """Send each still picture whole, as a close-up."""
     @_builtins.property
     def hints(self) -> _containers.RepeatedCompositeFieldContainer[Global___Hint]: ...
     def __init__(
@@ -268,13 +323,17 @@ class Reply(_message.Message):
         *,
         frame: _builtins.int = ...,
         hints: _abc.Iterable[Global___Hint] | None = ...,
+        slide_x_px: _builtins.float = ...,
+        slide_y_px: _builtins.float = ...,
+        wants_preview: _builtins.bool = ...,
         wants_pictures: _builtins.bool = ...,
         fixed_width: _builtins.int = ...,
         fixed_height: _builtins.int = ...,
+        wants_faces: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["fixed_height", b"fixed_height", "fixed_width", b"fixed_width", "frame", b"frame", "hints", b"hints", "wants_pictures", b"wants_pictures"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fixed_height", b"fixed_height", "fixed_width", b"fixed_width", "frame", b"frame", "hints", b"hints", "slide_x_px", b"slide_x_px", "slide_y_px", b"slide_y_px", "wants_faces", b"wants_faces", "wants_pictures", b"wants_pictures", "wants_preview", b"wants_preview"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -285,20 +344,162 @@ class SubscribeRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     NEWEST_ONLY_FIELD_NUMBER: _builtins.int
+    CAMERA_FIELD_NUMBER: _builtins.int
     newest_only: _builtins.bool
     """Queue one result for this subscriber, not 256."""
+    camera: _builtins.str
+    """Empty for every camera."""
     def __init__(
         self,
         *,
         newest_only: _builtins.bool = ...,
+        camera: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["newest_only", b"newest_only"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "newest_only", b"newest_only"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SubscribeRequest: _TypeAlias = SubscribeRequest  # noqa: Y015
+
+@_typing.final
+class CameraRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMERA_FIELD_NUMBER: _builtins.int
+    camera: _builtins.str
+    """Empty for the only camera, or else the main one."""
+    def __init__(
+        self,
+        *,
+        camera: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CameraRequest: _TypeAlias = CameraRequest  # noqa: Y015
+
+@_typing.final
+class ListCamerasRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListCamerasRequest: _TypeAlias = ListCamerasRequest  # noqa: Y015
+
+@_typing.final
+class Cameras(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Camera(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        NAME_FIELD_NUMBER: _builtins.int
+        FPS_FIELD_NUMBER: _builtins.int
+        AGE_S_FIELD_NUMBER: _builtins.int
+        name: _builtins.str
+        fps: _builtins.float
+        age_s: _builtins.float
+        """Since its latest frame was taken; absent before the first."""
+        def __init__(
+            self,
+            *,
+            name: _builtins.str = ...,
+            fps: _builtins.float = ...,
+            age_s: _builtins.float | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["_age_s", b"_age_s", "age_s", b"age_s"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["_age_s", b"_age_s", "age_s", b"age_s", "fps", b"fps", "name", b"name"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        _WhichOneofReturnType__age_s: _TypeAlias = _typing.Literal["age_s"]  # noqa: Y015
+        _WhichOneofArgType__age_s: _TypeAlias = _typing.Literal["_age_s", b"_age_s"]  # noqa: Y015
+        def WhichOneof(self, oneof_group: _WhichOneofArgType__age_s) -> _WhichOneofReturnType__age_s | None: ...
+
+    CAMERAS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def cameras(self) -> _containers.RepeatedCompositeFieldContainer[Global___Cameras.Camera]: ...
+    def __init__(
+        self,
+        *,
+        cameras: _abc.Iterable[Global___Cameras.Camera] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cameras", b"cameras"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Cameras: _TypeAlias = Cameras  # noqa: Y015
+
+@_typing.final
+class Picture(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DATA_FIELD_NUMBER: _builtins.int
+    data: _builtins.bytes
+    """The file's bytes: at most 32 MB and 64 megapixels."""
+    def __init__(
+        self,
+        *,
+        data: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Picture: _TypeAlias = Picture  # noqa: Y015
+
+@_typing.final
+class View(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RESULT_FIELD_NUMBER: _builtins.int
+    JPEG_FIELD_NUMBER: _builtins.int
+    MASK_FIELD_NUMBER: _builtins.int
+    REGIONS_FIELD_NUMBER: _builtins.int
+    IGNORED_FIELD_NUMBER: _builtins.int
+    jpeg: _builtins.bytes
+    @_builtins.property
+    def result(self) -> Global___Result: ...
+    @_builtins.property
+    def mask(self) -> Global___Raster: ...
+    @_builtins.property
+    def regions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Box]:
+        """Of the latest look."""
+
+    @_builtins.property
+    def ignored(self) -> _containers.RepeatedCompositeFieldContainer[Global___Box]: ...
+    def __init__(
+        self,
+        *,
+        result: Global___Result | None = ...,
+        jpeg: _builtins.bytes = ...,
+        mask: Global___Raster | None = ...,
+        regions: _abc.Iterable[Global___Box] | None = ...,
+        ignored: _abc.Iterable[Global___Box] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["mask", b"mask", "result", b"result"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ignored", b"ignored", "jpeg", b"jpeg", "mask", b"mask", "regions", b"regions", "result", b"result"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___View: _TypeAlias = View  # noqa: Y015
 
 @_typing.final
 class Person(_message.Message):
@@ -309,10 +510,13 @@ class Person(_message.Message):
     SCORE_FIELD_NUMBER: _builtins.int
     UNSEEN_S_FIELD_NUMBER: _builtins.int
     POSITION_M_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     score: _builtins.float
     unseen_s: _builtins.float
     """Time since they were last detected. Above zero, the box is a prediction."""
+    name: _builtins.str
+    """Empty until their face has matched someone who was enrolled."""
     @_builtins.property
     def box(self) -> Global___Box: ...
     @_builtins.property
@@ -327,14 +531,49 @@ class Person(_message.Message):
         score: _builtins.float = ...,
         unseen_s: _builtins.float = ...,
         position_m: _abc.Iterable[_builtins.float] | None = ...,
+        name: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "id", b"id", "position_m", b"position_m", "score", b"score", "unseen_s", b"unseen_s"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "id", b"id", "name", b"name", "position_m", b"position_m", "score", b"score", "unseen_s", b"unseen_s"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Person: _TypeAlias = Person  # noqa: Y015
+
+@_typing.final
+class Event(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KIND_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    BOX_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    SNAPSHOT_FIELD_NUMBER: _builtins.int
+    kind: _builtins.str
+    """"entered" or "left"."""
+    id: _builtins.int
+    name: _builtins.str
+    snapshot: _builtins.bytes
+    """A JPEG of the frame in which they entered, if the `snapshots` setting is on."""
+    @_builtins.property
+    def box(self) -> Global___Box: ...
+    def __init__(
+        self,
+        *,
+        kind: _builtins.str = ...,
+        id: _builtins.int = ...,
+        box: Global___Box | None = ...,
+        name: _builtins.str = ...,
+        snapshot: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "id", b"id", "kind", b"kind", "name", b"name", "snapshot", b"snapshot"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Event: _TypeAlias = Event  # noqa: Y015
 
 @_typing.final
 class Result(_message.Message):
@@ -345,18 +584,26 @@ class Result(_message.Message):
     TARGET_FIELD_NUMBER: _builtins.int
     EPOCH_FIELD_NUMBER: _builtins.int
     UNREPORTED_FIELD_NUMBER: _builtins.int
+    CAMERA_FIELD_NUMBER: _builtins.int
+    EVENTS_FIELD_NUMBER: _builtins.int
+    PARTLY_BLIND_FIELD_NUMBER: _builtins.int
     target: _builtins.int
     """Absent when the target is not among `people`."""
     epoch: _builtins.int
     """Rises whenever the ids or the choice of target start afresh."""
+    camera: _builtins.str
+    partly_blind: _builtins.bool
+    """The camera has ignored zones, in which a robot would not see people."""
     @_builtins.property
     def info(self) -> Global___FrameInfo: ...
     @_builtins.property
     def people(self) -> _containers.RepeatedCompositeFieldContainer[Global___Person]: ...
     @_builtins.property
     def unreported(self) -> _containers.RepeatedCompositeFieldContainer[Global___Person]:
-        """Likely people that --min-score hides; a robot must not drive into them either."""
+        """Likely people who score too little, with an id of 0. A robot must not drive into them either."""
 
+    @_builtins.property
+    def events(self) -> _containers.RepeatedCompositeFieldContainer[Global___Event]: ...
     def __init__(
         self,
         *,
@@ -365,10 +612,13 @@ class Result(_message.Message):
         target: _builtins.int | None = ...,
         epoch: _builtins.int = ...,
         unreported: _abc.Iterable[Global___Person] | None = ...,
+        camera: _builtins.str = ...,
+        events: _abc.Iterable[Global___Event] | None = ...,
+        partly_blind: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_target", b"_target", "info", b"info", "target", b"target"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_target", b"_target", "epoch", b"epoch", "info", b"info", "people", b"people", "target", b"target", "unreported", b"unreported"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_target", b"_target", "camera", b"camera", "epoch", b"epoch", "events", b"events", "info", b"info", "partly_blind", b"partly_blind", "people", b"people", "target", b"target", "unreported", b"unreported"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__target: _TypeAlias = _typing.Literal["target"]  # noqa: Y015
     _WhichOneofArgType__target: _TypeAlias = _typing.Literal["_target", b"_target"]  # noqa: Y015
@@ -381,16 +631,20 @@ class FollowRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     RULE_FIELD_NUMBER: _builtins.int
+    CAMERA_FIELD_NUMBER: _builtins.int
     rule: _builtins.str
-    """"nearest", "X,Y" or "nobody"."""
+    """"nearest", "nobody", "X,Y", "id:N", or the name of someone enrolled."""
+    camera: _builtins.str
+    """Empty for the only camera, or else the main one."""
     def __init__(
         self,
         *,
         rule: _builtins.str = ...,
+        camera: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["rule", b"rule"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "rule", b"rule"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -424,17 +678,20 @@ class Gimbal(_message.Message):
 
     PAN_RAD_FIELD_NUMBER: _builtins.int
     TILT_RAD_FIELD_NUMBER: _builtins.int
+    CAMERA_FIELD_NUMBER: _builtins.int
     pan_rad: _builtins.float
     tilt_rad: _builtins.float
+    camera: _builtins.str
     def __init__(
         self,
         *,
         pan_rad: _builtins.float = ...,
         tilt_rad: _builtins.float = ...,
+        camera: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["pan_rad", b"pan_rad", "tilt_rad", b"tilt_rad"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "pan_rad", b"pan_rad", "tilt_rad", b"tilt_rad"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -454,6 +711,178 @@ class AimReply(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___AimReply: _TypeAlias = AimReply  # noqa: Y015
+
+@_typing.final
+class Step(_message.Message):
+    """One thing that the controller was told, or did. Played in order, they repeat its run exactly."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Telemetry(_message.Message):
+        """As on the serial line."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        SEQUENCE_FIELD_NUMBER: _builtins.int
+        TIME_MS_FIELD_NUMBER: _builtins.int
+        COUNTS_FIELD_NUMBER: _builtins.int
+        YAW_RATE_MRAD_S_FIELD_NUMBER: _builtins.int
+        BATTERY_MV_FIELD_NUMBER: _builtins.int
+        STATUS_FIELD_NUMBER: _builtins.int
+        sequence: _builtins.int
+        time_ms: _builtins.int
+        yaw_rate_mrad_s: _builtins.int
+        battery_mv: _builtins.int
+        status: _builtins.int
+        @_builtins.property
+        def counts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+        def __init__(
+            self,
+            *,
+            sequence: _builtins.int = ...,
+            time_ms: _builtins.int = ...,
+            counts: _abc.Iterable[_builtins.int] | None = ...,
+            yaw_rate_mrad_s: _builtins.int = ...,
+            battery_mv: _builtins.int = ...,
+            status: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["battery_mv", b"battery_mv", "counts", b"counts", "sequence", b"sequence", "status", b"status", "time_ms", b"time_ms", "yaw_rate_mrad_s", b"yaw_rate_mrad_s"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class Command(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        SEQUENCE_FIELD_NUMBER: _builtins.int
+        ANSWERS_MS_FIELD_NUMBER: _builtins.int
+        DUTIES_FIELD_NUMBER: _builtins.int
+        PAN_MRAD_FIELD_NUMBER: _builtins.int
+        TILT_MRAD_FIELD_NUMBER: _builtins.int
+        RELEASE_FIELD_NUMBER: _builtins.int
+        sequence: _builtins.int
+        answers_ms: _builtins.int
+        pan_mrad: _builtins.int
+        tilt_mrad: _builtins.int
+        release: _builtins.bool
+        @_builtins.property
+        def duties(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+        def __init__(
+            self,
+            *,
+            sequence: _builtins.int = ...,
+            answers_ms: _builtins.int = ...,
+            duties: _abc.Iterable[_builtins.int] | None = ...,
+            pan_mrad: _builtins.int = ...,
+            tilt_mrad: _builtins.int = ...,
+            release: _builtins.bool = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["answers_ms", b"answers_ms", "duties", b"duties", "pan_mrad", b"pan_mrad", "release", b"release", "sequence", b"sequence", "tilt_mrad", b"tilt_mrad"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class Order(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        NAME_FIELD_NUMBER: _builtins.int
+        ARGUMENTS_FIELD_NUMBER: _builtins.int
+        name: _builtins.str
+        """The name of the controller's method, and its arguments as a JSON list."""
+        arguments: _builtins.str
+        def __init__(
+            self,
+            *,
+            name: _builtins.str = ...,
+            arguments: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments", b"arguments", "name", b"name"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    NUMBER_FIELD_NUMBER: _builtins.int
+    NOW_S_FIELD_NUMBER: _builtins.int
+    SETTINGS_FIELD_NUMBER: _builtins.int
+    SEEN_FIELD_NUMBER: _builtins.int
+    HEARD_FIELD_NUMBER: _builtins.int
+    SENT_FIELD_NUMBER: _builtins.int
+    ORDER_FIELD_NUMBER: _builtins.int
+    number: _builtins.int
+    """From 0, when control starts."""
+    now_s: _builtins.float
+    """This and `seen.info.captured_s` are on control's clock."""
+    settings: _builtins.str
+    """As JSON."""
+    @_builtins.property
+    def seen(self) -> Global___Result: ...
+    @_builtins.property
+    def heard(self) -> Global___Step.Telemetry: ...
+    @_builtins.property
+    def sent(self) -> Global___Step.Command: ...
+    @_builtins.property
+    def order(self) -> Global___Step.Order: ...
+    def __init__(
+        self,
+        *,
+        number: _builtins.int = ...,
+        now_s: _builtins.float = ...,
+        settings: _builtins.str = ...,
+        seen: Global___Result | None = ...,
+        heard: Global___Step.Telemetry | None = ...,
+        sent: Global___Step.Command | None = ...,
+        order: Global___Step.Order | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["heard", b"heard", "kind", b"kind", "order", b"order", "seen", b"seen", "sent", b"sent", "settings", b"settings"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["heard", b"heard", "kind", b"kind", "now_s", b"now_s", "number", b"number", "order", b"order", "seen", b"seen", "sent", b"sent", "settings", b"settings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["settings", "seen", "heard", "sent", "order"]  # noqa: Y015
+    _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
+
+Global___Step: _TypeAlias = Step  # noqa: Y015
+
+@_typing.final
+class Steps(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STEPS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def steps(self) -> _containers.RepeatedCompositeFieldContainer[Global___Step]: ...
+    def __init__(
+        self,
+        *,
+        steps: _abc.Iterable[Global___Step] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["steps", b"steps"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Steps: _TypeAlias = Steps  # noqa: Y015
+
+@_typing.final
+class LogReply(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LogReply: _TypeAlias = LogReply  # noqa: Y015
 
 @_typing.final
 class ClockRequest(_message.Message):

@@ -44,6 +44,26 @@ class DetectionStub:
                 request_serializer=followspot_dot_wire_dot_detection__pb2.SubscribeRequest.SerializeToString,
                 response_deserializer=followspot_dot_wire_dot_detection__pb2.Result.FromString,
                 _registered_method=True)
+        self.GetPeople = channel.unary_unary(
+                '/followspot.v1.Detection/GetPeople',
+                request_serializer=followspot_dot_wire_dot_detection__pb2.CameraRequest.SerializeToString,
+                response_deserializer=followspot_dot_wire_dot_detection__pb2.Result.FromString,
+                _registered_method=True)
+        self.ListCameras = channel.unary_unary(
+                '/followspot.v1.Detection/ListCameras',
+                request_serializer=followspot_dot_wire_dot_detection__pb2.ListCamerasRequest.SerializeToString,
+                response_deserializer=followspot_dot_wire_dot_detection__pb2.Cameras.FromString,
+                _registered_method=True)
+        self.DetectPicture = channel.unary_unary(
+                '/followspot.v1.Detection/DetectPicture',
+                request_serializer=followspot_dot_wire_dot_detection__pb2.Picture.SerializeToString,
+                response_deserializer=followspot_dot_wire_dot_detection__pb2.Result.FromString,
+                _registered_method=True)
+        self.Watch = channel.unary_stream(
+                '/followspot.v1.Detection/Watch',
+                request_serializer=followspot_dot_wire_dot_detection__pb2.CameraRequest.SerializeToString,
+                response_deserializer=followspot_dot_wire_dot_detection__pb2.View.FromString,
+                _registered_method=True)
         self.Follow = channel.unary_unary(
                 '/followspot.v1.Detection/Follow',
                 request_serializer=followspot_dot_wire_dot_detection__pb2.FollowRequest.SerializeToString,
@@ -53,6 +73,11 @@ class DetectionStub:
                 '/followspot.v1.Detection/Aim',
                 request_serializer=followspot_dot_wire_dot_detection__pb2.Gimbal.SerializeToString,
                 response_deserializer=followspot_dot_wire_dot_detection__pb2.AimReply.FromString,
+                _registered_method=True)
+        self.Log = channel.stream_unary(
+                '/followspot.v1.Detection/Log',
+                request_serializer=followspot_dot_wire_dot_detection__pb2.Steps.SerializeToString,
+                response_deserializer=followspot_dot_wire_dot_detection__pb2.LogReply.FromString,
                 _registered_method=True)
         self.ReadClock = channel.unary_unary(
                 '/followspot.v1.Detection/ReadClock',
@@ -66,7 +91,8 @@ class DetectionServicer:
 
     def Detect(self, request_iterator, context):
         """One camera's stream. The first reply is a greeting; then each frame gets one reply, in order.
-        A client keeps at most two frames unanswered. A second camera gets ALREADY_EXISTS.
+        A client keeps at most two frames unanswered. The metadata `camera-bin` holds the camera's name
+        in UTF-8, or else it is "main". A name that is in use gets ALREADY_EXISTS.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -74,6 +100,34 @@ class DetectionServicer:
 
     def Subscribe(self, request, context):
         """Every result from now on. A subscriber that falls behind loses its oldest results.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetPeople(self, request, context):
+        """A camera's latest result.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListCameras(self, request, context):
+        """The cameras that are connected.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DetectPicture(self, request, context):
+        """The people in one picture, as `followspot detect` finds them.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Watch(self, request, context):
+        """What a camera sees, ten times a second. It makes previews only while someone watches.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -88,6 +142,13 @@ class DetectionServicer:
 
     def Aim(self, request_iterator, context):
         """The gimbal's angles as they change, so that positions are relative to the robot.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Log(self, request_iterator, context):
+        """What control did, for the recording.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -113,6 +174,26 @@ def add_DetectionServicer_to_server(servicer, server):
                     request_deserializer=followspot_dot_wire_dot_detection__pb2.SubscribeRequest.FromString,
                     response_serializer=followspot_dot_wire_dot_detection__pb2.Result.SerializeToString,
             ),
+            'GetPeople': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetPeople,
+                    request_deserializer=followspot_dot_wire_dot_detection__pb2.CameraRequest.FromString,
+                    response_serializer=followspot_dot_wire_dot_detection__pb2.Result.SerializeToString,
+            ),
+            'ListCameras': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListCameras,
+                    request_deserializer=followspot_dot_wire_dot_detection__pb2.ListCamerasRequest.FromString,
+                    response_serializer=followspot_dot_wire_dot_detection__pb2.Cameras.SerializeToString,
+            ),
+            'DetectPicture': grpc.unary_unary_rpc_method_handler(
+                    servicer.DetectPicture,
+                    request_deserializer=followspot_dot_wire_dot_detection__pb2.Picture.FromString,
+                    response_serializer=followspot_dot_wire_dot_detection__pb2.Result.SerializeToString,
+            ),
+            'Watch': grpc.unary_stream_rpc_method_handler(
+                    servicer.Watch,
+                    request_deserializer=followspot_dot_wire_dot_detection__pb2.CameraRequest.FromString,
+                    response_serializer=followspot_dot_wire_dot_detection__pb2.View.SerializeToString,
+            ),
             'Follow': grpc.unary_unary_rpc_method_handler(
                     servicer.Follow,
                     request_deserializer=followspot_dot_wire_dot_detection__pb2.FollowRequest.FromString,
@@ -122,6 +203,11 @@ def add_DetectionServicer_to_server(servicer, server):
                     servicer.Aim,
                     request_deserializer=followspot_dot_wire_dot_detection__pb2.Gimbal.FromString,
                     response_serializer=followspot_dot_wire_dot_detection__pb2.AimReply.SerializeToString,
+            ),
+            'Log': grpc.stream_unary_rpc_method_handler(
+                    servicer.Log,
+                    request_deserializer=followspot_dot_wire_dot_detection__pb2.Steps.FromString,
+                    response_serializer=followspot_dot_wire_dot_detection__pb2.LogReply.SerializeToString,
             ),
             'ReadClock': grpc.unary_unary_rpc_method_handler(
                     servicer.ReadClock,
@@ -194,6 +280,114 @@ class Detection:
             _registered_method=True)
 
     @staticmethod
+    def GetPeople(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/followspot.v1.Detection/GetPeople',
+            followspot_dot_wire_dot_detection__pb2.CameraRequest.SerializeToString,
+            followspot_dot_wire_dot_detection__pb2.Result.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListCameras(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/followspot.v1.Detection/ListCameras',
+            followspot_dot_wire_dot_detection__pb2.ListCamerasRequest.SerializeToString,
+            followspot_dot_wire_dot_detection__pb2.Cameras.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DetectPicture(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/followspot.v1.Detection/DetectPicture',
+            followspot_dot_wire_dot_detection__pb2.Picture.SerializeToString,
+            followspot_dot_wire_dot_detection__pb2.Result.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Watch(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/followspot.v1.Detection/Watch',
+            followspot_dot_wire_dot_detection__pb2.CameraRequest.SerializeToString,
+            followspot_dot_wire_dot_detection__pb2.View.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def Follow(request,
             target,
             options=(),
@@ -237,6 +431,33 @@ class Detection:
             '/followspot.v1.Detection/Aim',
             followspot_dot_wire_dot_detection__pb2.Gimbal.SerializeToString,
             followspot_dot_wire_dot_detection__pb2.AimReply.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Log(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/followspot.v1.Detection/Log',
+            followspot_dot_wire_dot_detection__pb2.Steps.SerializeToString,
+            followspot_dot_wire_dot_detection__pb2.LogReply.FromString,
             options,
             channel_credentials,
             insecure,

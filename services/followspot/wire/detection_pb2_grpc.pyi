@@ -33,14 +33,25 @@ class DetectionStub:
     def __new__(cls, channel: _aio.Channel) -> DetectionAsyncStub: ...
     Detect: _grpc.StreamStreamMultiCallable[_detection_pb2.Frame, _detection_pb2.Reply]
     """One camera's stream. The first reply is a greeting; then each frame gets one reply, in order.
-    A client keeps at most two frames unanswered. A second camera gets ALREADY_EXISTS.
+    A client keeps at most two frames unanswered. The metadata `camera-bin` holds the camera's name
+    in UTF-8, or else it is "main". A name that is in use gets ALREADY_EXISTS.
     """
     Subscribe: _grpc.UnaryStreamMultiCallable[_detection_pb2.SubscribeRequest, _detection_pb2.Result]
     """Every result from now on. A subscriber that falls behind loses its oldest results."""
+    GetPeople: _grpc.UnaryUnaryMultiCallable[_detection_pb2.CameraRequest, _detection_pb2.Result]
+    """A camera's latest result."""
+    ListCameras: _grpc.UnaryUnaryMultiCallable[_detection_pb2.ListCamerasRequest, _detection_pb2.Cameras]
+    """The cameras that are connected."""
+    DetectPicture: _grpc.UnaryUnaryMultiCallable[_detection_pb2.Picture, _detection_pb2.Result]
+    """The people in one picture, as `followspot detect` finds them."""
+    Watch: _grpc.UnaryStreamMultiCallable[_detection_pb2.CameraRequest, _detection_pb2.View]
+    """What a camera sees, ten times a second. It makes previews only while someone watches."""
     Follow: _grpc.UnaryUnaryMultiCallable[_detection_pb2.FollowRequest, _detection_pb2.FollowReply]
     """Drops the target, and chooses again by a rule."""
     Aim: _grpc.StreamUnaryMultiCallable[_detection_pb2.Gimbal, _detection_pb2.AimReply]
     """The gimbal's angles as they change, so that positions are relative to the robot."""
+    Log: _grpc.StreamUnaryMultiCallable[_detection_pb2.Steps, _detection_pb2.LogReply]
+    """What control did, for the recording."""
     ReadClock: _grpc.UnaryUnaryMultiCallable[_detection_pb2.ClockRequest, _detection_pb2.ClockReply]
     """Detection's monotonic clock, on which every `captured_s` is given."""
 
@@ -49,14 +60,25 @@ class DetectionAsyncStub(DetectionStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     Detect: _aio.StreamStreamMultiCallable[_detection_pb2.Frame, _detection_pb2.Reply]  # type: ignore[assignment]
     """One camera's stream. The first reply is a greeting; then each frame gets one reply, in order.
-    A client keeps at most two frames unanswered. A second camera gets ALREADY_EXISTS.
+    A client keeps at most two frames unanswered. The metadata `camera-bin` holds the camera's name
+    in UTF-8, or else it is "main". A name that is in use gets ALREADY_EXISTS.
     """
     Subscribe: _aio.UnaryStreamMultiCallable[_detection_pb2.SubscribeRequest, _detection_pb2.Result]  # type: ignore[assignment]
     """Every result from now on. A subscriber that falls behind loses its oldest results."""
+    GetPeople: _aio.UnaryUnaryMultiCallable[_detection_pb2.CameraRequest, _detection_pb2.Result]  # type: ignore[assignment]
+    """A camera's latest result."""
+    ListCameras: _aio.UnaryUnaryMultiCallable[_detection_pb2.ListCamerasRequest, _detection_pb2.Cameras]  # type: ignore[assignment]
+    """The cameras that are connected."""
+    DetectPicture: _aio.UnaryUnaryMultiCallable[_detection_pb2.Picture, _detection_pb2.Result]  # type: ignore[assignment]
+    """The people in one picture, as `followspot detect` finds them."""
+    Watch: _aio.UnaryStreamMultiCallable[_detection_pb2.CameraRequest, _detection_pb2.View]  # type: ignore[assignment]
+    """What a camera sees, ten times a second. It makes previews only while someone watches."""
     Follow: _aio.UnaryUnaryMultiCallable[_detection_pb2.FollowRequest, _detection_pb2.FollowReply]  # type: ignore[assignment]
     """Drops the target, and chooses again by a rule."""
     Aim: _aio.StreamUnaryMultiCallable[_detection_pb2.Gimbal, _detection_pb2.AimReply]  # type: ignore[assignment]
     """The gimbal's angles as they change, so that positions are relative to the robot."""
+    Log: _aio.StreamUnaryMultiCallable[_detection_pb2.Steps, _detection_pb2.LogReply]  # type: ignore[assignment]
+    """What control did, for the recording."""
     ReadClock: _aio.UnaryUnaryMultiCallable[_detection_pb2.ClockRequest, _detection_pb2.ClockReply]  # type: ignore[assignment]
     """Detection's monotonic clock, on which every `captured_s` is given."""
 
@@ -68,7 +90,8 @@ class DetectionServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_detection_pb2.Reply], _abc.AsyncIterator[_detection_pb2.Reply]]:
         """One camera's stream. The first reply is a greeting; then each frame gets one reply, in order.
-        A client keeps at most two frames unanswered. A second camera gets ALREADY_EXISTS.
+        A client keeps at most two frames unanswered. The metadata `camera-bin` holds the camera's name
+        in UTF-8, or else it is "main". A name that is in use gets ALREADY_EXISTS.
         """
 
     @_abc_1.abstractmethod
@@ -78,6 +101,38 @@ class DetectionServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_detection_pb2.Result], _abc.AsyncIterator[_detection_pb2.Result]]:
         """Every result from now on. A subscriber that falls behind loses its oldest results."""
+
+    @_abc_1.abstractmethod
+    def GetPeople(
+        self,
+        request: _detection_pb2.CameraRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_detection_pb2.Result, _abc.Awaitable[_detection_pb2.Result]]:
+        """A camera's latest result."""
+
+    @_abc_1.abstractmethod
+    def ListCameras(
+        self,
+        request: _detection_pb2.ListCamerasRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_detection_pb2.Cameras, _abc.Awaitable[_detection_pb2.Cameras]]:
+        """The cameras that are connected."""
+
+    @_abc_1.abstractmethod
+    def DetectPicture(
+        self,
+        request: _detection_pb2.Picture,
+        context: _ServicerContext,
+    ) -> _typing.Union[_detection_pb2.Result, _abc.Awaitable[_detection_pb2.Result]]:
+        """The people in one picture, as `followspot detect` finds them."""
+
+    @_abc_1.abstractmethod
+    def Watch(
+        self,
+        request: _detection_pb2.CameraRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_detection_pb2.View], _abc.AsyncIterator[_detection_pb2.View]]:
+        """What a camera sees, ten times a second. It makes previews only while someone watches."""
 
     @_abc_1.abstractmethod
     def Follow(
@@ -94,6 +149,14 @@ class DetectionServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_detection_pb2.AimReply, _abc.Awaitable[_detection_pb2.AimReply]]:
         """The gimbal's angles as they change, so that positions are relative to the robot."""
+
+    @_abc_1.abstractmethod
+    def Log(
+        self,
+        request_iterator: _MaybeAsyncIterator[_detection_pb2.Steps],
+        context: _ServicerContext,
+    ) -> _typing.Union[_detection_pb2.LogReply, _abc.Awaitable[_detection_pb2.LogReply]]:
+        """What control did, for the recording."""
 
     @_abc_1.abstractmethod
     def ReadClock(

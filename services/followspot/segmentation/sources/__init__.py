@@ -7,14 +7,14 @@ import os
 from pathlib import Path
 
 from followspot.errors import SourceError
-from followspot.runtime.addresses import is_url, is_webcam, without_secrets
+from followspot.runtime.addresses import STANDARD_INPUT, is_pipe, is_url, is_webcam, without_secrets
 from followspot.segmentation.sources import webcam
 from followspot.segmentation.sources.base import Capture, RecordedSource, Source
 from followspot.segmentation.sources.feed import Feed
 
-__all__ = ["Capture", "Feed", "RecordedSource", "Source", "open_source"]
+__all__ = ["Capture", "Feed", "RecordedSource", "Source", "open_source", "pictures_in"]
 
-STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https")
+STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https", "tcp")
 # HEIC cannot be decoded here. It is listed so that a phone's photos are refused, not passed over.
 PICTURE_SUFFIXES = {
     *(".avif", ".bmp", ".heic", ".jfif", ".jpeg", ".jpg"),
@@ -23,18 +23,24 @@ PICTURE_SUFFIXES = {
 
 
 def open_source(source: str | int | os.PathLike[str], duration_s: float | None = None) -> Source:
-    """Open a webcam's number, a URL, a video, a picture or a folder of pictures."""
+    """Open a webcam's number, a URL, a pipe, a video, a picture or a folder of pictures."""
     name = str(source) if isinstance(source, int) else os.fspath(source)
     if not name:
         raise SourceError("the source's name is empty")
     if is_url(name):
         return _open_stream(name, duration_s)
+    if is_pipe(name):
+        return _open_pipe(name, duration_s)
     if is_webcam(name) and not (isinstance(source, os.PathLike) and name.isdecimal()):
         return Feed(f"camera {name}", lambda: webcam.captures(name), duration_s)
+    if name == STANDARD_INPUT:
+        if not Path("/dev/stdin").is_file():
+            raise SourceError("standard input: is neither a pipe nor a file")
+        return _open_video("standard input", Path("/dev/stdin"), duration_s)
     path = Path(os.path.expanduser(name))  # noqa: PTH111 (pathlib raises on a name like ~a.mp4)
     try:
         if path.is_dir():
-            return _open_pictures(name, _pictures_in(path), duration_s)
+            return _open_pictures(name, pictures_in(path), duration_s)
         if not path.stat().st_size:
             raise SourceError(f"{name}: {'is empty' if path.is_file() else 'is not a file'}")
     except OSError as error:
@@ -53,6 +59,16 @@ def _open_stream(url: str, duration_s: float | None) -> Source:
     return Feed(name, lambda: stream_captures(url, name), duration_s)
 
 
+def _open_pipe(name: str, duration_s: float | None) -> Source:
+    """A named pipe is opened again for its next writer; standard input has only the one."""
+    from followspot.segmentation.sources.video import pipe_captures
+
+    if name == STANDARD_INPUT:
+        shown = "standard input"
+        return Feed(shown, lambda: pipe_captures("pipe:0", shown), duration_s, reconnects=False)
+    return Feed(name, lambda: pipe_captures(f"file:{name}", name), duration_s)
+
+
 def _open_video(name: str, path: Path, duration_s: float | None) -> Source:
     from followspot.segmentation.sources.video import open_file
 
@@ -66,7 +82,7 @@ def _open_pictures(name: str, paths: list[Path], duration_s: float | None) -> So
     return RecordedSource(name, map(capture, paths), duration_s, len(paths))
 
 
-def _pictures_in(folder: Path) -> list[Path]:
+def pictures_in(folder: Path) -> list[Path]:
     named = (path for path in folder.iterdir() if path.suffix.lower() in PICTURE_SUFFIXES)
     paths = sorted(path for path in named if not (path.name.startswith(".") or path.is_dir()))
     if not paths:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from followspot.errors import SourceError
+from followspot.errors import TooLargeError
 from followspot.vision.arrays import Image
 from followspot.vision.records import Frame, FrameInfo, Origin
 
@@ -39,7 +39,7 @@ class Capture:
 
 def check_size(name: str, width: int, height: int) -> None:
     if width * height > MOST_PIXELS:
-        raise SourceError(f"{name}: {width}x{height} is over the limit of 64 megapixels")
+        raise TooLargeError(f"{name}: {width}x{height} is over the limit of 64 megapixels")
 
 
 class Source(Protocol):

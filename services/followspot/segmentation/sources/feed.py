@@ -29,9 +29,14 @@ class Feed:
     length: int | None = None
 
     def __init__(
-        self, name: str, connect: Callable[[], Generator[Capture]], duration_s: float | None
+        self,
+        name: str,
+        connect: Callable[[], Generator[Capture]],
+        duration_s: float | None,
+        *,
+        reconnects: bool = True,
     ) -> None:
-        self.name = name
+        self.name, self._reconnects = name, reconnects
         self._connect, self._duration_s = connect, duration_s
         self._mailbox: Mailbox[Capture] = Mailbox()
         self._origin: Origin | None = None
@@ -79,13 +84,13 @@ class Feed:
                             return
                         self._origin, warned = capture.origin, False
                         self._mailbox.put(capture, replace=capture.origin.live)
-                if self._origin is Origin.VIDEO:
+                if self._origin is Origin.VIDEO or not self._reconnects:
                     return
                 raise SourceError(f"{self.name}: the stream ended")
             except SourceError as error:
                 # A source that fails outright on the first try is a mistake in its name.
                 unproven = self._origin is None and not (warned or isinstance(error, StalledError))
-                if unproven or self._origin is Origin.VIDEO:
+                if unproven or self._origin is Origin.VIDEO or not self._reconnects:
                     raise
                 if not warned:
                     log.warning("%s; reconnecting", error)

@@ -1,5 +1,6 @@
 """Still pictures."""
 
+import io
 import warnings
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import numpy as np
 from PIL import Image as Pillow
 from PIL import ImageOps, UnidentifiedImageError
 
-from followspot.errors import SourceError
+from followspot.errors import SourceError, TooLargeError
 from followspot.segmentation.sources.base import Capture, check_size
 from followspot.vision.arrays import Image
 from followspot.vision.records import Origin
@@ -16,18 +17,21 @@ from followspot.vision.records import Origin
 FORMATS = ("AVIF", "BMP", "GIF", "JPEG", "PNG", "PPM", "TIFF", "WEBP")
 
 
-def capture(path: Path) -> Capture:
+def capture(path: Path | str, content: bytes | None = None) -> Capture:
+    """Read the file at `path`; or with `content`, decode that and call it `path`."""
     try:
         # Pillow warns of odd metadata and of huge pictures; we have a limit of our own.
         with (
             warnings.catch_warnings(action="ignore"),
-            Pillow.open(path, formats=FORMATS) as picture,
+            Pillow.open(
+                path if content is None else io.BytesIO(content), formats=FORMATS
+            ) as picture,
         ):
             check_size(str(path), *picture.size)
             ImageOps.exif_transpose(picture, in_place=True)
             return Capture.of(_bgr(picture), Origin.PICTURE, name=str(path))
     except Pillow.DecompressionBombError as error:
-        raise SourceError(f"{path}: is over the limit of 64 megapixels") from error
+        raise TooLargeError(f"{path}: is over the limit of 64 megapixels") from error
     except UnidentifiedImageError as error:
         raise SourceError(f"{path}: is not a picture in {', '.join(FORMATS)}") from error
     except (OSError, SyntaxError, ValueError) as error:

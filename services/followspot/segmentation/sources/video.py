@@ -14,13 +14,15 @@ from av.video.reformatter import VideoReformatter
 
 from followspot.errors import SourceError
 from followspot.segmentation.sources.base import Capture, check_size
-from followspot.segmentation.sources.clock import StreamClock
+from followspot.segmentation.sources.clock import Backlog, StreamClock
 from followspot.segmentation.sources.feed import StalledError
 from followspot.vision.arrays import Image
 from followspot.vision.records import Origin
 
 OPEN_TIMEOUT_S, READ_TIMEOUT_S = 5.0, 3.0
 STREAM_OPTIONS = {"rtsp_transport": "tcp", "analyzeduration": "500000", "fpsprobesize": "0"}
+PIPE_OPTIONS = {"analyzeduration": "100000", "probesize": "32768", "fpsprobesize": "0"}
+FASTEST_FPS, BACKLOG_S = 240, 1.0
 TEXT_CODECS = ("ansi", "bintext", "idf", "xbin")
 """FFmpeg offers to play text files as video."""
 MISSING_TAIL_S = 0.5
@@ -39,6 +41,21 @@ def stream_captures(url: str, name: str) -> Generator[Capture]:
         container = av.open(url, options=STREAM_OPTIONS, timeout=timeouts, metadata_errors="ignore")
     with closing(Video(container, name)) as video:
         yield from video.captures()
+
+
+def pipe_captures(url: str, name: str) -> Generator[Capture]:
+    with _explained(name, "is not a video stream"):
+        container = av.open(url, options=PIPE_OPTIONS, metadata_errors="ignore")
+    with closing(Video(container, name)) as video:
+        started_s, count = time.monotonic(), 0
+        for capture in video.captures():
+            count += capture.origin.live
+            yield capture
+            # A live source drops what it cannot keep up with, which would lose most of a file.
+            if count > FASTEST_FPS * (time.monotonic() - started_s + BACKLOG_S):
+                break
+        if count > FASTEST_FPS * (time.monotonic() - started_s):
+            raise SourceError(f"{name}: comes faster than any camera films; give the file's name")
 
 
 @contextmanager
@@ -75,6 +92,7 @@ class Video:
         time_s, previous_s = -period_s, math.nan
         # RTSP alone carries the camera's own times; FFmpeg makes up those of MJPEG.
         clock = StreamClock() if self._container.format.name == "rtsp" else None
+        backlog = Backlog() if not (clock or self._recorded) else None
         with _explained(self._name, "is cut off or damaged"):
             for frame in self._frames():
                 # Raw streams have no times, and joined ones jump back.
@@ -86,6 +104,8 @@ class Video:
                 width, height = size[::-1] if frame.rotation % 180 == 90 else size
                 image = functools.cache(functools.partial(self._upright, frame, turn))
                 now_s = time.monotonic()
+                if backlog and backlog.holds(now_s):
+                    continue
                 captured_s = clock.captured_s(time_s, now_s) if clock else now_s
                 yield Capture(origin, width, height, image, round(time_s, 9), None, captured_s)
         if time_s < 0:

@@ -1,4 +1,4 @@
-"""Output files that never harm an earlier output."""
+"""Writes files so that a failure never harms an earlier one."""
 
 import os
 import stat
@@ -71,6 +71,25 @@ def replacing(destination: Path) -> Iterator[Path]:
         file.keep()
     finally:
         file.discard()
+
+
+def save(destination: Path, content: bytes, mode: int | None = None) -> None:
+    """Write a whole file, so that even a power cut leaves either the old one or the new.
+
+    Without a `mode` it keeps the old file's, since that may hold a password.
+    """
+    real = destination.resolve()
+    partial = real.with_name(f".{real.name}.partial-{os.getpid()}")
+    with explained(destination):
+        try:
+            partial.touch(mode or (real.stat().st_mode if real.exists() else 0o666), exist_ok=False)
+            with partial.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(real)
+        finally:
+            partial.unlink(missing_ok=True)
 
 
 def _is_stdout(file: os.stat_result) -> bool:

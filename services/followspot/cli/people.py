@@ -1,0 +1,67 @@
+"""`followspot enroll` and `followspot people`."""
+
+from typing import Annotated
+
+from typer import Argument, Context, Typer
+
+from followspot.cli import options
+from followspot.errors import GalleryError
+
+app = Typer(help="List or forget the people who are enrolled.")
+Name = Annotated[str, Argument(help="Whatever they are called.", show_default=False)]
+
+
+def enroll(
+    context: Context,
+    name: Name,
+    pictures: Annotated[
+        list[str],
+        Argument(help="Pictures of them alone, folders of such, or a camera.", show_default=False),
+    ],
+    gallery: options.Gallery = None,
+    face_detector: options.FaceDetector = None,
+    face_embedder: options.FaceEmbedder = None,
+    config: options.Config = None,
+) -> None:
+    """Learn someone's face, or more views of it, so that they are named and can be followed."""
+    from followspot.cli.enrolling import faces_in
+    from followspot.detection.faces.gallery import changing, gallery_path, read_gallery
+    from followspot.detection.faces.reader import FaceReader
+    from followspot.vision.follow import clean_name
+
+    name, settings = clean_name(name), options.settings_of(context)
+    path = gallery_path(settings.gallery)
+    reader = FaceReader(settings, read_gallery(path).models)
+    embeddings = faces_in(pictures, reader)
+    with changing(path) as known:
+        reader.check(known.models)
+        name, known.models = known.find(name) or name, reader.models
+        known.people[name] = views = known.people.get(name, []) + embeddings
+    print(f"Enrolled {name}: {len(embeddings)} new of {len(views)} views, in {path}")
+
+
+@app.command("list")
+def list_people(
+    context: Context, gallery: options.Gallery = None, config: options.Config = None
+) -> None:
+    """Print each name, a tab, and how many views of their face are kept."""
+    from followspot.detection.faces.gallery import gallery_path, read_gallery
+
+    people = read_gallery(gallery_path(options.settings_of(context).gallery)).people
+    for name in sorted(people, key=str.casefold):
+        print(name, len(people[name]), sep="\t")
+
+
+@app.command()
+def forget(
+    context: Context, name: Name, gallery: options.Gallery = None, config: options.Config = None
+) -> None:
+    """Delete everything that is kept of someone."""
+    from followspot.detection.faces.gallery import changing, gallery_path
+    from followspot.vision.follow import clean_name
+
+    with changing(gallery_path(options.settings_of(context).gallery)) as known:
+        if not (found := known.find(clean_name(name))):
+            raise GalleryError(f"nobody called {name!r} is enrolled")
+        del known.people[found]
+    print(f"Forgot {found}")

@@ -1,0 +1,119 @@
+"""Serves the live page, and feeds it. Nothing here runs while no page is open."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator, Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import grpc
+from fastapi import FastAPI
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+from google.protobuf.json_format import MessageToDict
+from google.protobuf.message import Message
+
+from followspot.control.controller import Controller
+from followspot.control.orders import Orders
+from followspot.errors import Refusal, RefusedError
+from followspot.runtime.http import EventStream, problems
+from followspot.runtime.service import Service, first_of
+from followspot.runtime.settings import Settings
+from followspot.wire import detection_pb2 as pb
+from followspot.wire.link import Link
+
+FOLDER = Path(__file__).parents[1] / "web"
+POLICY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'"
+PERIOD_S = 0.1
+RETRY_S = 1.0
+MOST_VIEWERS = 16
+
+
+class Page:
+    def __init__(
+        self,
+        settings: Settings,
+        controller: Controller,
+        orders: Orders,
+        delay_s: Callable[[], float | None],
+    ) -> None:
+        self._settings, self._controller, self._orders = settings, controller, orders
+        self._delay_s = delay_s
+        self.viewers = 0
+
+    def add_routes(self, app: FastAPI, service: Service) -> None:
+        app.mount("/web", StaticFiles(directory=FOLDER))
+
+        @app.get("/", include_in_schema=False)
+        async def page() -> FileResponse:
+            return FileResponse(FOLDER / "index.html", headers={"content-security-policy": POLICY})
+
+        @app.get("/v1/live", response_class=EventStream, responses=problems(busy="Too many pages"))
+        async def live(camera: str = "") -> EventStream:
+            """The page's own feed, ten times a second. Its fields may change in any release."""
+            if self.viewers >= MOST_VIEWERS:
+                raise RefusedError(Refusal.BUSY, f"{MOST_VIEWERS} pages are already open")
+            return EventStream(service.relay(self._feed(camera)))
+
+    async def _feed(self, camera: str) -> AsyncGenerator[tuple[str, object] | None]:
+        """A slow page gets the newest view and state whenever it is ready for more."""
+        news: dict[str, Any] = {}
+        camera = camera or next(iter(self._settings.sources))
+        listening: asyncio.Task[None] | None = None
+        self.viewers += 1
+        try:
+            while True:
+                if not listening or listening.done():
+                    listening = asyncio.create_task(self._listen(camera, news))
+                view = news.pop("view", None)
+                yield "update", self._robot() | news | {"camera": camera, "view": view}
+                await asyncio.sleep(PERIOD_S)
+        finally:
+            self.viewers -= 1
+            if listening:
+                listening.cancel()
+
+    async def _listen(self, camera: str, news: dict[str, Any]) -> None:
+        """Keep `news` fresh, for as long as this connection to detection lasts."""
+
+        async def watch(link: Link) -> None:
+            while True:
+                with suppress(grpc.aio.AioRpcError):  # the camera is not there yet
+                    async for view in link.stub.Watch(pb.CameraRequest(camera=camera)):
+                        news["view"] = _plain(view)
+                await asyncio.sleep(RETRY_S)
+
+        async def poll(link: Link) -> None:
+            while True:
+                listing = await link.stub.ListCameras(pb.ListCamerasRequest(), timeout=RETRY_S)
+                news["cameras"] = _plain(listing)["cameras"]
+                await asyncio.sleep(RETRY_S)
+
+        try:
+            if link := self._orders.link:
+                with suppress(grpc.aio.AioRpcError, grpc.aio.UsageError):
+                    await first_of(watch(link), poll(link))
+        finally:
+            news["cameras"] = None
+
+    def _robot(self) -> dict[str, Any]:
+        controller, settings = self._controller, self._settings
+        pose, delay_s = controller.odometry.pose, self._delay_s()
+        return {
+            "robot": self._orders.state().model_dump(),
+            "robot_camera": settings.camera.name,
+            "board_problem": controller.link.problem(time.monotonic()),
+            "pose": (pose.x_m, pose.y_m, pose.yaw_rad),
+            "wheels_rad_s": controller.odometry.wheels_rad_s,
+            "distance_m": settings.robot.distance_m,
+            "fov_deg": settings.camera.fov_deg,
+            "pan_rad": controller.gimbal.angles_at(time.monotonic())[0],
+            "latency_s": delay_s,
+        }
+
+
+def _plain(message: Message) -> dict[str, Any]:
+    return MessageToDict(
+        message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
+    )

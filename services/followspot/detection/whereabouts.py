@@ -1,0 +1,40 @@
+"""Where a lost target was last seen, and where they could be by now."""
+
+import math
+from dataclasses import dataclass
+
+from followspot.detection.track import Track, centre_and_size
+from followspot.vision.records import Packet
+from followspot.vision.results import Box
+
+STRIDE, PACE_S = 0.3, 0.8
+"""How far someone goes at once, and in each second, as shares of their height."""
+GROWTH, GROWTH_S = 0.1, 0.08
+SIDE_SHARE, NEAR_SIDE_SHARE = 0.02, 0.06
+EDGE_PX = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Whereabouts:
+    time_s: float
+    box: Box
+    slide_px: complex
+
+    def could_lead_to(self, track: Track, packet: Packet) -> bool:
+        info, elapsed_s = packet.info, packet.info.time_s - self.time_s
+        box = track.box_at(info.time_s)
+        (start, size), (end, new_size) = centre_and_size(self.box), centre_and_size(box)
+        walked_px = abs(end - packet.slide_px - (start - self.slide_px))
+        # A camera that moves changes people's sizes too, and a box that is cut hides its own.
+        cut = any(each[1] < EDGE_PX or each[3] > info.height - EDGE_PX for each in (self.box, box))
+        growth = GROWTH * (3 if cut else 1) + GROWTH_S * (1 if packet.steady else 2) * elapsed_s
+        return (
+            walked_px < (STRIDE + PACE_S * elapsed_s) * max(size.imag, new_size.imag)
+            and abs(math.log(new_size.imag / size.imag)) < growth
+            and self._came_back_that_way(track.first_box, info.width)
+        )
+
+    def _came_back_that_way(self, first: Box, width: int) -> bool:
+        """Whoever left by a side of the picture can come back only by that side."""
+        gaps = ((self.box[0], first[0]), (width - self.box[2], width - first[2]))
+        return all(was > SIDE_SHARE * width or now < NEAR_SIDE_SHARE * width for was, now in gaps)

@@ -1,0 +1,70 @@
+"""What detection may ask for besides the regions. None of it changes which people are found."""
+
+import dataclasses
+
+import cv2
+
+from followspot.segmentation import windows
+from followspot.segmentation.enet import ENet
+from followspot.vision.arrays import Image
+from followspot.vision.records import Advice, Frame, Needs, Origin, Packet, Region
+from followspot.vision.results import Box
+from followspot.vision.scaling import fitted, resize
+from followspot.vision.timing import Timer
+
+LARGEST_PICTURE_PX = 3840
+PREVIEW_PX, PREVIEW_QUALITY, PREVIEW_PERIOD_S = 640, 75, 0.1
+SHOWN_MASK_PERIOD_S = 0.2
+
+
+class Extras:
+    def __init__(self, enet: ENet, needs: Needs, ignored: tuple[Box, ...]) -> None:
+        self._enet, self._needs, self._ignored = enet, needs, ignored
+        self._mask, self._preview = Timer(), Timer()
+
+    def add(self, packet: Packet, frame: Frame, advice: Advice) -> Packet:
+        now_s, preview = frame.info.time_s, b""
+        if advice.wants_preview and self._preview.due(now_s, PREVIEW_PERIOD_S):
+            self._preview.done(now_s)
+            preview = as_jpeg(frame.image())
+        close_ups = self._close_ups(packet, frame, advice)
+        if not (self._needs.pictures or preview or close_ups or self._ignored):
+            return packet
+        return dataclasses.replace(
+            packet,
+            picture=_at_most(frame.image(), LARGEST_PICTURE_PX) if self._needs.pictures else None,
+            preview=preview,
+            shown_mask=self._shown_mask(packet, frame) if self._needs.pictures or preview else None,
+            close_ups=close_ups,
+            ignored=self._ignored,
+        )
+
+    def _shown_mask(self, packet: Packet, frame: Frame) -> Image | None:
+        """The cascade runs ENet only when it needs to, which is too seldom to look at."""
+        if packet.mask is None and not self._mask.due(frame.info.time_s, SHOWN_MASK_PERIOD_S):
+            return None
+        self._mask.done(frame.info.time_s)
+        return self._enet.masks(frame.image())[0] if packet.mask is None else packet.mask
+
+    def _close_ups(self, packet: Packet, frame: Frame, advice: Advice) -> tuple[Region, ...]:
+        info = frame.info
+        if info.origin is Origin.PICTURE and self._needs.faces:
+            whole = _at_most(frame.image(), windows.STILL_CLOSE_UP_PX)
+            return (Region((0, 0, info.width, info.height), whole),)
+        if not (
+            packet.regions and (nameless := [each for each in advice.hints if each.wants_face])
+        ):
+            return ()
+        expected = windows.expected_boxes(nameless, info.time_s, packet.slide_px - advice.slide_px)
+        heads = windows.around_heads(expected, info)
+        return tuple(windows.cut(frame.image(), window) for window in heads.tolist())
+
+
+def as_jpeg(image: Image) -> bytes:
+    quality = (cv2.IMWRITE_JPEG_QUALITY, PREVIEW_QUALITY)
+    return cv2.imencode(".jpg", _at_most(image, PREVIEW_PX), quality)[1].tobytes()
+
+
+def _at_most(image: Image, side_px: int) -> Image:
+    size = (image.shape[1], image.shape[0])
+    return resize(image, *fitted(*size, side_px, side_px)) if max(size) > side_px else image

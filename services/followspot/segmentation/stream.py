@@ -1,0 +1,130 @@
+"""One camera's stream to detection. Each has its own thread, so a stalled one holds up no other."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import cv2
+import grpc
+
+from followspot.errors import Refusal, RefusedError, ServiceError, SourceError
+from followspot.runtime.monitor import Monitor
+from followspot.runtime.service import first_of
+from followspot.runtime.settings import Settings
+from followspot.segmentation.enet import ENet
+from followspot.segmentation.extras import as_jpeg
+from followspot.segmentation.segmenter import Segmenter
+from followspot.segmentation.sources import Source
+from followspot.segmentation.uplink import Uplink
+from followspot.vision.records import Advice, Frame, FrameInfo, Packet
+from followspot.wire.link import Endpoint, Link, connect, why_unreachable
+
+STALLED_S = 2.0
+RETRY_S, REOPEN_S = 0.1, 2.0
+
+log = logging.getLogger(__name__)
+
+
+class CameraStream:
+    def __init__(
+        self, name: str, settings: Settings, open_source: Callable[[], Source], monitor: Monitor
+    ) -> None:
+        self._name, self._settings, self._open_source = name, settings, open_source
+        self._detection, self._monitor = Endpoint.of("detection", settings), monitor
+        self._segment, self._round_trip = map(monitor.stage, ("segment", "round_trip"))
+        self._worker = ThreadPoolExecutor(1)
+        self._latest: Frame | None = None
+        self._problem: str | None = "loading the model and opening the source"
+        self.source: Source | None = None
+        self.dropped = 0
+
+    async def run(self, *, outlast_outages: bool) -> None:
+        """With `outlast_outages`, a camera that cannot be opened is tried again and again."""
+        loop = asyncio.get_running_loop()
+        self._enet = enet = await loop.run_in_executor(self._worker, ENet, self._settings)
+        self._monitor.describe_model(provider=enet.provider, precision=enet.precision)
+        warned = False
+        while True:
+            try:
+                self.source = await loop.run_in_executor(self._worker, self._open_source)
+                return await self._stay_connected(self.source)
+            except SourceError as error:
+                if not outlast_outages or self._latest:
+                    raise
+                if not warned:
+                    log.warning("%s; trying again", error)
+                warned, self._problem = True, str(error)
+                await asyncio.sleep(REOPEN_S)
+
+    def unready(self) -> str | None:
+        if self._problem or not self.source:
+            return self._problem
+        if not self._latest or time.monotonic() - self._latest.info.captured_s > STALLED_S:
+            return f"waiting for frames from {self.source.name}"
+        return None
+
+    async def render(self, *, mask: bool) -> bytes:
+        """The newest frame as a JPEG, or its mask as a PNG."""
+        if (reason := self.unready()) or not (frame := self._latest):
+            raise RefusedError(Refusal.UNAVAILABLE, f"{reason}")
+
+        def encoded() -> bytes:
+            if not mask:
+                return as_jpeg(frame.image())
+            return cv2.imencode(".png", self._enet.masks(frame.image())[0] * 255)[1].tobytes()
+
+        try:
+            return await asyncio.wait_for(
+                asyncio.wrap_future(self._worker.submit(encoded)), STALLED_S
+            )
+        except TimeoutError:
+            raise RefusedError(Refusal.UNAVAILABLE, "the camera has stalled") from None
+
+    async def _stay_connected(self, source: Source) -> None:
+        while True:
+            try:
+                async with connect(self._detection) as link:
+                    return await first_of(self._stream(link, source), link.heartbeat())
+            except (grpc.aio.AioRpcError, ConnectionError) as error:
+                cause = error.details() if isinstance(error, grpc.aio.AioRpcError) else error
+                if self._latest and not self._latest.info.origin.live:
+                    raise ServiceError(
+                        f"{source.name}: lost detection at frame {self._latest.info.index}: {cause}"
+                    ) from error
+                if not self._problem:
+                    log.warning("lost detection (%s); reconnecting", cause)
+                self._problem = why_unreachable(self._detection, error)
+                await asyncio.sleep(RETRY_S)
+
+    async def _stream(self, link: Link, source: Source) -> None:
+        uplink = Uplink(link, self._name, self._settings.jpeg_quality)
+        ignored = self._settings.sources[self._name][1]
+        segmenter = Segmenter(self._enet, await uplink.greeting(), ignored)
+        self._problem = None
+
+        def take(advice: Advice, info: FrameInfo, round_trip_s: float) -> None:
+            segmenter.advise(advice)
+            self._round_trip.record(round_trip_s)
+            self._monitor.frame_done(info.captured_s)
+
+        await first_of(self._send_all(uplink, segmenter, source), uplink.receive(take))
+
+    async def _send_all(self, uplink: Uplink, segmenter: Segmenter, source: Source) -> None:
+        """A frame is read only once it can be sent, so a dropped one has cost nothing."""
+        loop = asyncio.get_running_loop()
+        while packet := await loop.run_in_executor(self._worker, self._next, segmenter, source):
+            await uplink.send(packet)
+            await uplink.wait_for_credit()
+        await uplink.drain()
+
+    def _next(self, segmenter: Segmenter, source: Source) -> Packet | None:
+        if (frame := source.read()) is None:
+            return None
+        self._latest, dropped = frame, source.dropped
+        if dropped > self.dropped:
+            self._monitor.dropped.inc(dropped - self.dropped)
+            self.dropped = dropped
+        with self._segment.timed():
+            return segmenter.process(frame)

@@ -1,0 +1,25 @@
+"""A picture of each person's entrance."""
+
+import datetime
+import re
+from pathlib import Path
+
+from followspot.runtime import files
+from followspot.vision.records import Packet, Report
+
+
+class SnapshotWriter:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        with files.explained(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+
+    def write(self, packet: Packet, report: Report) -> None:
+        for event in report.result.events:
+            if event.snapshot:
+                camera = re.sub(r"\W", "_", report.result.camera)[:40]
+                name = f"{datetime.datetime.now():%Y%m%d-%H%M%S.%f}-{camera}-{event.id}.jpg"
+                files.save(self._folder / name, event.snapshot)
+
+    def close(self) -> None:
+        pass

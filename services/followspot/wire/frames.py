@@ -1,0 +1,167 @@
+"""A camera's frames, and detection's replies, to and from gRPC messages."""
+
+import io
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from followspot.vision.arrays import Image
+from followspot.vision.records import Advice, FrameInfo, Hint, Needs, Packet, Region
+from followspot.wire import detection_pb2 as pb
+from followspot.wire.geometry import (
+    decode_box,
+    decode_info,
+    decode_mask,
+    encode_box,
+    encode_info,
+    encode_mask,
+    is_sane,
+)
+
+MOST_REGIONS = 256
+MOST_REGION_PIXELS = 4_200_000
+MOST_REGION_SIDE = 4096
+MOST_PREVIEW_BYTES = 1 << 20
+
+
+def encode_packet(packet: Packet, clock_offset_s: float, quality: int | None = None) -> pb.Frame:
+    """With a `quality`, regions go as JPEG."""
+    message = pb.Frame(
+        info=encode_info(packet.info, clock_offset_s),
+        mask=encode_mask(packet.mask),
+        new_scene=packet.new_scene,
+        slide_x_px=packet.slide_px.real,
+        slide_y_px=packet.slide_px.imag,
+        steady=packet.steady,
+        ignored=map(encode_box, packet.ignored),
+        preview=packet.preview,
+        shown_mask=encode_mask(packet.shown_mask),
+    )
+    for field, regions in (
+        (message.regions, packet.regions),
+        (message.close_ups, packet.close_ups),
+    ):
+        for region in regions:
+            added = field.add(box=encode_box(region.xyxy), jpeg=bool(quality))
+            _fill(added.pixels, region.pixels, quality)
+    if packet.picture is not None:
+        _fill(message.picture, packet.picture)
+    return message
+
+
+def decode_packet(message: pb.Frame) -> Packet:
+    """Raise ValueError if the message contradicts itself, or is over a limit."""
+    info, ignored = decode_info(message.info, 0), tuple(map(decode_box, message.ignored))
+    if len(ignored) > MOST_REGIONS or len(message.preview) > MOST_PREVIEW_BYTES:
+        raise ValueError("the zones or the preview are over the limits")
+    if not is_sane(message.slide_x_px, message.slide_y_px, *(x for box in ignored for x in box)):
+        raise ValueError("a number is not finite")
+    return Packet(
+        info,
+        _decode_regions(message.regions, info),
+        decode_mask(message.mask) if message.HasField("mask") else None,
+        message.new_scene,
+        complex(message.slide_x_px, message.slide_y_px),
+        message.steady,
+        ignored,
+        _decode_regions(message.close_ups, info),
+        _decode_pixels(message.picture) if message.HasField("picture") else None,
+        message.preview,
+        decode_mask(message.shown_mask) if message.HasField("shown_mask") else None,
+    )
+
+
+def encode_needs(needs: Needs) -> pb.Reply:
+    width, height = needs.fixed_size or (0, 0)
+    return pb.Reply(
+        wants_pictures=needs.pictures,
+        fixed_width=width,
+        fixed_height=height,
+        wants_faces=needs.faces,
+    )
+
+
+def decode_needs(message: pb.Reply) -> Needs:
+    size = (message.fixed_width, message.fixed_height)
+    return Needs(message.wants_pictures, size if all(size) else None, message.wants_faces)
+
+
+def encode_advice(advice: Advice) -> pb.Reply:
+    reply = pb.Reply(
+        frame=advice.frame,
+        slide_x_px=advice.slide_px.real,
+        slide_y_px=advice.slide_px.imag,
+        wants_preview=advice.wants_preview,
+    )
+    for hint in advice.hints:
+        reply.hints.add(
+            time_s=hint.time_s,
+            box=encode_box(hint.box),
+            velocity_x_px_s=hint.velocity_px_s[0],
+            velocity_y_px_s=hint.velocity_px_s[1],
+            doubt_px_s=hint.doubt_px_s,
+            urgent=hint.urgent,
+            easy=hint.easy,
+            wants_face=hint.wants_face,
+        )
+    return reply
+
+
+def decode_advice(message: pb.Reply) -> Advice:
+    hints = (
+        Hint(
+            hint.time_s,
+            decode_box(hint.box),
+            (hint.velocity_x_px_s, hint.velocity_y_px_s),
+            *(hint.doubt_px_s, hint.urgent, hint.easy, hint.wants_face),
+        )
+        for hint in message.hints
+    )
+    slide_px = complex(message.slide_x_px, message.slide_y_px)
+    return Advice(message.frame, tuple(hints), slide_px, message.wants_preview)
+
+
+def _fill(raster: pb.Raster, image: Image, quality: int | None = None) -> None:
+    """In place, since a message that is passed to another's constructor is copied."""
+    data = cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, quality))[1] if quality else image
+    raster.width, raster.height, raster.data = image.shape[1], image.shape[0], data.tobytes()
+
+
+def _decode_regions(regions: Sequence[pb.Region], info: FrameInfo) -> tuple[Region, ...]:
+    sides = [(each.pixels.width, each.pixels.height) for each in regions]
+    if (
+        len(sides) > MOST_REGIONS
+        or sum(map(math.prod, sides)) > MOST_REGION_PIXELS
+        or any(max(each) > MOST_REGION_SIDE for each in sides)
+    ):
+        raise ValueError("the regions are over the limits")
+    return tuple(_decode_region(region, info) for region in regions)
+
+
+def _decode_region(region: pb.Region, info: FrameInfo) -> Region:
+    x1, y1, x2, y2 = decode_box(region.box)
+    if not (0 <= x1 <= x2 - 1 < info.width and 0 <= y1 <= y2 - 1 < info.height):
+        raise ValueError("a region is outside its frame")
+    pixels = _decode_jpeg(region.pixels) if region.jpeg else _decode_pixels(region.pixels)
+    return Region((int(x1), int(y1), int(x2), int(y2)), pixels)
+
+
+def _decode_pixels(raster: pb.Raster) -> Image:
+    if not (raster.width and raster.height):
+        raise ValueError("a raster is empty")
+    return np.frombuffer(raster.data, np.uint8).reshape(raster.height, raster.width, 3)
+
+
+def _decode_jpeg(raster: pb.Raster) -> Image:
+    """Pillow tells the size before it decodes; OpenCV would decode a picture of any size."""
+    from PIL.JpegImagePlugin import JpegImageFile
+
+    try:
+        picture = JpegImageFile(io.BytesIO(raster.data))
+        if picture.size != (raster.width, raster.height) or picture.mode != "RGB":
+            raise ValueError("a JPEG is not the colour picture that its raster describes")
+        return cv2.cvtColor(np.asarray(picture), cv2.COLOR_RGB2BGR)
+    except (OSError, SyntaxError) as error:
+        raise ValueError("a JPEG is damaged") from error
