@@ -3,7 +3,7 @@ BIN := .venv/bin
 TRAINING_BIN := .venv-training/bin
 GENERATED ?= services
 
-.PHONY: run test lint training test-training bench protos docs
+.PHONY: run test lint training test-training peers bench protos docs
 
 # make run [SOURCE=clip.mp4] [ARGS="--follow 320,240"]
 # The shell reads the name from the environment, so that any character in it stays text.
@@ -31,7 +31,9 @@ lint: .venv/installed-dev .venv-training/installed
 	$(BIN)/lint-imports
 	$(TRAINING_BIN)/mypy
 
-bench: .venv/installed-dev
+peers: .venv-peers/installed
+
+bench: .venv/installed-dev .venv-peers/installed
 	$(BIN)/python benchmarks/compare.py $(ARGS)
 
 # The mapping puts the generated modules in followspot.wire.
@@ -57,4 +59,9 @@ docs: .venv/installed
 .venv-training/installed: pyproject.toml constraints-training.txt
 	$(PYTHON) -m venv .venv-training
 	$(TRAINING_BIN)/pip install --quiet --constraint constraints-training.txt --editable ".[training,dev]"
+	@touch $@
+
+.venv-peers/installed: benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --no-compile --requirement $<
 	@touch $@

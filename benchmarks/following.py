@@ -23,7 +23,9 @@ def main(
             )
             figures = [scenario.measure(moments, settings) for moments in runs]
             worst = {
-                key: (min if "closest" in key else max)(f[key] for f in figures)
+                key: (min if key.startswith(("closest", "following_at")) else max)(
+                    f[key] for f in figures
+                )
                 for key in figures[0]
             }
             print(

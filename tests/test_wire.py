@@ -4,6 +4,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from cobs import cobs
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -14,6 +15,7 @@ from followspot.vision.records import Advice, FrameInfo, Hint, Origin, Packet, R
 from followspot.wire import frames, reports
 from followspot.wire.clock import ClockOffset
 from followspot.wire.serial_frames import Command, Parser, Status, Telemetry, encode, wrapped
+from followspot.wire.stuffing import stuff, unstuff
 from support.media import room
 
 MOUNTING = CameraSettings()
@@ -126,6 +128,12 @@ def test_a_flipped_bit_loses_the_frame(message, bit):
     data = bytearray(encode(message))
     data[bit // 8] ^= 1 << bit % 8
     assert Parser().feed(bytes(data)) == []
+
+
+@given(st.binary(max_size=253))
+def test_stuffing_agrees_with_the_cobs_package(message):
+    assert stuff(message) == cobs.encode(message)
+    assert unstuff(cobs.encode(message)) == message
 
 
 def test_counters_wrap():

@@ -1,6 +1,7 @@
 """Runs one service as this process, alone or as a child of `followspot run`."""
 
 import asyncio
+import faulthandler
 import json
 import os
 import signal
@@ -13,6 +14,7 @@ from prometheus_client import generate_latest
 from followspot.runtime.service import Service, first_of
 
 STATUS_PERIOD_S = 0.2
+HUNG_S = 15
 SWITCH_INTERVAL_S = 0.001
 """The longest that a busy thread, such as HTTP's, keeps another from Python."""
 
@@ -28,7 +30,7 @@ async def _host(service: Service, supervisor: int | None) -> None:
     for signal_number in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(signal_number, stop.set)
     if supervisor is None:
-        await first_of(service.serve(), stop.wait())
+        await first_of(service.serve(), stop.wait(), _exit_if_hung(service))
         return
     os.set_blocking(supervisor, False)
     loop.add_reader(supervisor, stop.set)
@@ -36,6 +38,19 @@ async def _host(service: Service, supervisor: int | None) -> None:
         await first_of(service.serve(), stop.wait(), _report_often(service, supervisor))
     finally:
         _report(service, supervisor, metrics=generate_latest(service.monitor.registry).decode())
+
+
+async def _exit_if_hung(service: Service) -> None:
+    """Docker and systemd restart a service that has died, but not one that hangs."""
+    # Loading a model may be slow, and at a terminal Ctrl-Z is no hang.
+    while service.unready() or sys.stderr.isatty():  # noqa: ASYNC110
+        await asyncio.sleep(1)
+    try:
+        while True:
+            faulthandler.dump_traceback_later(HUNG_S, exit=True)
+            await asyncio.sleep(1)
+    finally:
+        faulthandler.cancel_dump_traceback_later()
 
 
 async def _report_often(service: Service, supervisor: int) -> None:

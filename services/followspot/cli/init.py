@@ -1,6 +1,7 @@
 """`followspot init`."""
 
 import ipaddress
+import json
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -51,7 +52,7 @@ def init(
 
 def _pair(hosts: list[str]) -> None:
     from followspot.runtime import files
-    from followspot.runtime.addresses import joined, ports
+    from followspot.runtime.addresses import ServiceName, joined, ports
     from followspot.runtime.pairing import Authority
     from followspot.runtime.reference import template
     from followspot.runtime.settings import Settings
@@ -74,6 +75,13 @@ def _pair(hosts: list[str]) -> None:
             chosen["camera.name"] = host
         files.save(folder / CONFIG, template(chosen).encode(), 0o600)
         print(f"Wrote {folder}, for {'a camera' if number else 'detection and control'}")
+    services: list[tuple[str, ServiceName]] = [(hosts[0], "control"), (hosts[0], "detection")]
+    services += [(host, "segmentation") for host in hosts[1:] or hosts]
+    targets = [
+        {"targets": [joined(host, ports(name, port)[0])], "labels": {"service": name}}
+        for host, name in services
+    ]
+    files.save(BOARDS / hosts[0] / "prometheus-targets.json", json.dumps(targets).encode(), 0o600)
     print(
         f"Copy each folder to its board. Keep {BOARDS / AUTHORITY} here: it adds boards later.\n"
         f"The page will be at https://{joined(hosts[0], port)}/; its password is in keys/token."

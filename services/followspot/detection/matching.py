@@ -15,9 +15,9 @@ from followspot.vision.boxes import sizes
 PERFECT_FIT = 8.0
 MISSED, TENTATIVE = 1.0, 1.5
 """Held against a track that the last look did not find, and one that was never reported."""
-EDGE_NOISE = np.array([0.045, 0.035, 0.045, 0.045])
+EDGE_NOISE = np.array([0.055, 0.045, 0.055, 0.055])
 """Of the left, top, right and bottom."""
-DOUBT_BY_EDGE = np.array([1, 0.4, 1, 0.4])
+DOUBT_BY_EDGE = np.array([1, 0.6, 1, 0.6])
 GROWTH_NOISE, GROWTH_NOISE_S = 0.08, 0.1
 EVEN_DIFFERENCE, DIFFERENCE_WEIGHT = 0.45, 12
 MOST_FOR_COLOURS, MOST_AGAINST_COLOURS = 2.5, 5

@@ -22,6 +22,7 @@ ALIKE, UNLIKE, VERY_UNLIKE = 0.3, 0.42, 0.55
 VIEWS, VIEW_PERIOD_S = 12, 0.4
 CAUTION = 1.5
 """Log odds held against a sighting when the target is out of sight."""
+WARINESS_S = 0.02
 GUESS_S = 1.0
 SURE_LOOKS = 3
 RETURN_S = 5.0
@@ -118,7 +119,9 @@ class Choice:
             return
         apart = self._apart(look, [seen[each] for each in strangers])
         alone = np.count_nonzero(apart < np.where(near, UNLIKE, ALIKE)) == 1
-        for each, sure in zip(strangers, alone & near & (apart < ALIKE), strict=True):
+        # The longer they have been gone, the more people it could be.
+        alike = apart < ALIKE - WARINESS_S * (look.packet.info.time_s - last.time_s)
+        for each, sure in zip(strangers, alone & near & alike, strict=True):
             self._likenesses[each] = self._likenesses[each] + 1 if sure else 0
             if self._likenesses[each] >= SURE_LOOKS:
                 tracker.tracks = [other for other in tracker.tracks if other.id != self.id]

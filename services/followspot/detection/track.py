@@ -9,7 +9,7 @@ from followspot.vision.results import Box
 
 # Noise, in units of the person's size, so that near and far people behave alike.
 MEASUREMENT_NOISE, CROWDED_NOISE = 0.025, 0.05
-ACCELERATION_NOISE, STEADY_ACCELERATION_NOISE = 0.5, 0.2
+ACCELERATION_NOISE, STEADY_ACCELERATION_NOISE = 0.5, 0.25
 FIRST_SPEED_NOISE = 0.7
 
 SCORE_LAG_S = 0.3

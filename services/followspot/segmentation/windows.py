@@ -19,7 +19,7 @@ TARGET_PX = 112
 """The target's height sets the robot's range, so it is worth more pixels."""
 MOST_ENLARGEMENT = 1.15
 """More than this adds no detail, and makes specks look like people."""
-MARGIN, BLOB_MARGIN = 0.12, 0.15
+MARGIN = 0.15
 """Around a person, as a share of their size."""
 MOST_MARGIN = 0.6
 SWEEP_PX = 288**2
@@ -71,7 +71,7 @@ def around_blobs(mask: Image, known: Boxes, changed: Image | None, info: FrameIn
     corner, extent = stats[chosen, :2], stats[chosen, 2:4]
     xyxy = np.column_stack([corner, corner + extent]) * cell
     height = np.maximum(xyxy[:, 3] - xyxy[:, 1], 2 * cell[1])
-    return np.column_stack([grown(xyxy, BLOB_MARGIN * height + cell[1] / 2), BLOB_PX / height])
+    return np.column_stack([grown(xyxy, MARGIN * height + cell[1] / 2), BLOB_PX / height])
 
 
 def around_changes(changed: Image, info: FrameInfo) -> Vector:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import IntFlag
 from typing import TypeAlias
 
-from cobs import cobs
+from followspot.wire.stuffing import stuff, unstuff
 
 VERSION = 1
 BAUD = 115_200
@@ -71,7 +71,7 @@ def encode(message: Message) -> bytes:
         kind, payload = _TELEMETRY_KIND, _TELEMETRY.pack(message.time_ms, *fields)
     body = _HEADER.pack(VERSION, kind, message.sequence) + payload
     # A zero in front too, so that junk on the line cannot spoil the frame after it.
-    return b"\0" + bytes(cobs.encode(body + _checksum(body))) + b"\0"
+    return b"\0" + stuff(body + _checksum(body)) + b"\0"
 
 
 class Parser:
@@ -88,7 +88,7 @@ class Parser:
 
 def _decode(frame: bytes) -> Message | None:
     try:
-        decoded = cobs.decode(frame)
+        decoded = unstuff(frame)
         body, payload = decoded[:-2], decoded[_HEADER.size : -2]
         version, kind, sequence = _HEADER.unpack_from(body)
         if version != VERSION or decoded[-2:] != _checksum(body):
@@ -99,7 +99,7 @@ def _decode(frame: bytes) -> Message | None:
         if kind == _TELEMETRY_KIND:
             time_ms, *counts, yaw_rate, battery, status = _TELEMETRY.unpack(payload)
             return Telemetry(sequence, time_ms, tuple(counts), yaw_rate, battery, Status(status))
-    except (cobs.DecodeError, struct.error):
+    except (ValueError, struct.error):
         pass
     return None
 

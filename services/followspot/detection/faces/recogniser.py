@@ -15,7 +15,7 @@ from followspot.vision.arrays import Vector
 from followspot.vision.follow import same_name
 from followspot.vision.records import Region
 
-SAME_FACE, OTHER_FACE = 0.42, 0.15
+SAME_FACE, OTHER_FACE = 0.5, 0.15
 """Cosines. Between the two, nothing is concluded."""
 LEAD = 0.05
 """The best name must beat the next by this much."""

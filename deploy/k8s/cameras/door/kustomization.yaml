@@ -1,0 +1,6 @@
+resources: [../../camera]
+nameSuffix: -door
+labels: [{ pairs: { camera: door }, includeSelectors: true }]
+patches:
+  - target: { kind: Deployment }
+    patch: '[{"op": "replace", "path": "/spec/template/spec/containers/0/env/4/valueFrom/secretKeyRef/key", "value": "door"}]'
