@@ -44,7 +44,13 @@ def main(minutes: float = 60) -> None:
 
 def usage(services: dict[str, psutil.Process]) -> dict[str, tuple[int, int]]:
     time.sleep(6)  # until idle connections have been closed
-    return {name: (each.memory_info().rss, each.num_fds()) for name, each in services.items()}
+    return {name: (own_bytes(each), each.num_fds()) for name, each in services.items()}
+
+
+def own_bytes(process: psutil.Process) -> int:
+    """Without the libraries' pages, which the kernel may take back and so hide a leak."""
+    memory = process.memory_full_info()
+    return memory.rss - memory.shared + memory.swap
 
 
 def visit_for(duration_s: float, launch: Launcher, picture: bytes) -> int:

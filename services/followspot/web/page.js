@@ -92,7 +92,7 @@ function showStaleness() {
   const seconds = ((performance.now() - viewedMs) / 1000).toFixed(0);
   if (view.result) byId("stale").textContent = `Stale: this picture is ${seconds} s old`;
   byId("stale").hidden = !isStale(viewedMs);
-  byId("arm").disabled = lost;
+  byId("arm").disabled = lost || latest.robot.armed;
   for (const button of byId("pad").children) button.disabled = lost || !latest.robot.armed;
   if (performance.now() - Math.max(updatedMs, openedMs) > RECONNECT_MS) connect();
 }
