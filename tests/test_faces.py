@@ -122,6 +122,21 @@ def test_a_name_picks_that_person_and_not_the_nearest(enroll, face, tmp_path):
     assert (left["name"], left["id"], "name" in right) == ("ada", last["target"], False)
 
 
+def test_pictures_that_are_posted_are_named_only_while_they_are_enrolled(enroll, face, launch):
+    launch("detection")
+    launch.wait_until_ready("detection")
+    client = launch.enter_context(library.Client(port=launch.port))
+
+    def named():
+        return [person.name for person in client.detect(face(1, 7)).people if person.name]
+
+    assert named() == []
+    enroll("ada", 1)
+    assert named() == ["ada"]
+    followspot("people", "forget", "ada", check=True)
+    assert named() == []
+
+
 def test_a_running_service_learns_from_a_camera_and_forgets(face, models, launch):
     image = portraits(face(1, 7), None)
     with Camera(lambda _: image).serving() as url:

@@ -36,7 +36,11 @@ def visit(page, launch):
 
 
 def arm(page, launch):
-    eventually(lambda: launch.state()["armed"] or page.click("#arm", force=True) or page.wait_for_timeout(200))
+    eventually(
+        lambda: (
+            launch.state()["armed"] or page.click("#arm", force=True) or page.wait_for_timeout(200)
+        )
+    )
 
 
 def test_click_to_follow_arm_and_stop(page, rig, launch):

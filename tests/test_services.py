@@ -18,6 +18,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
 
+from followspot.runtime.rpc import KEEPALIVE_MS
 from followspot.vision.records import FrameInfo, Origin, Packet, Region
 from followspot.wire import detection_pb2 as pb
 from followspot.wire.detection_pb2_grpc import DetectionStub
@@ -227,3 +228,17 @@ def test_keys_arm_and_stop_the_robot(rig, launch):
         rig.stays_still()
         keyboard.write(b"\x03")
         assert process.wait(10) == 0
+
+
+def test_keepalive(launch):
+    """Both kinds of stream idle for five of the server's pings."""
+    launch("detection")
+    launch.wait_until_ready("detection")
+    stub, frames = DetectionStub(channel(launch, "detection")), queue.Queue()
+    results, camera = stub.Subscribe(pb.SubscribeRequest()), stub.Detect(iter(frames.get, None))
+    next(camera)
+    time.sleep(5 * KEEPALIVE_MS / 1000)
+    frames.put(empty_frame(7))
+    assert next(camera).frame == next(results).info.index == 7
+    frames.put(None)
+    results.cancel()

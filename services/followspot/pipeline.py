@@ -15,7 +15,7 @@ from followspot.segmentation.segmenter import Segmenter
 from followspot.segmentation.sources import open_source
 from followspot.segmentation.sources.arrays import open_arrays
 from followspot.vision.arrays import Image
-from followspot.vision.records import Frame, Packet, Report
+from followspot.vision.records import Frame, Needs, Packet, Report
 from followspot.vision.results import Result
 
 
@@ -51,8 +51,17 @@ def for_pictures(settings: VisionSettings, models: Models) -> Callable[[bytes], 
     from followspot.segmentation.sources.pictures import capture
 
     camera = settings.camera.model_copy(update={"ignore": ()})
-    pipeline = Pipeline(settings.model_copy(update={"follow": "nobody", "camera": camera}), models)
-    return lambda content: pipeline.process(capture("picture", content).numbered("", 0, 0))[1]
+    plain = settings.model_copy(update={"follow": "nobody", "camera": camera})
+    pipelines: dict[Needs, Pipeline] = {}
+
+    def find(content: bytes) -> Report:
+        if reloading := models.recogniser.refresh():
+            reloading.result()
+        if (needs := models.needs()) not in pipelines:
+            pipelines[needs] = Pipeline(plain, models)
+        return pipelines[needs].process(capture("picture", content).numbered("", 0, 0))[1]
+
+    return find
 
 
 def detect(

@@ -18,9 +18,9 @@ OFF_THE_MASK = 0.1
 ALIKE_SCALE = 11
 """Colours this far apart, on the scales below, still count as much the same."""
 
-# Dark and dull clothes are the commonest, so those ends of L, a and b are stretched.
+# Dark and dull clothes are the commonest, so those ends of Y, Cr and Cb are stretched.
 _LEVELS = np.arange(256.0)
-_SCALES = np.dstack([6 * np.sqrt(_LEVELS), *[8 * np.arcsinh((_LEVELS - 128) / 6)] * 2])
+_SCALES = np.dstack([6 * np.sqrt(_LEVELS), *[8 * np.arcsinh((_LEVELS - 128) / 4)] * 2])
 _SCALES = _SCALES.astype(np.float32)
 _WAVES = np.random.default_rng(0).normal(0, 1 / ALIKE_SCALE, (3, 24)).astype(np.float32)
 
@@ -28,7 +28,7 @@ _WAVES = np.random.default_rng(0).normal(0, 1 / ALIKE_SCALE, (3, 24)).astype(np.
 def describe(image: Image, image_xyxy: Boxes, mask: Image | None, mask_xyxy: Boxes) -> Vector:
     """Give a row for each person, from their boxes in an image and in a mask's cells."""
     samples = _sample(image, image_xyxy)
-    colours = cv2.LUT(cv2.cvtColor(samples, cv2.COLOR_BGR2Lab), _SCALES)
+    colours = cv2.LUT(cv2.cvtColor(samples, cv2.COLOR_BGR2YCrCb), _SCALES)
     phases = (colours.reshape(-1, 3) @ _WAVES).reshape(len(image_xyxy) * PARTS, -1, _WAVES.shape[1])
     weights: Vector = np.ones((len(phases), 1, phases.shape[1]), np.float32)
     if mask is not None:

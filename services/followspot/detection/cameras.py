@@ -47,8 +47,11 @@ class Camera:
             )
             self.viewers.publish(view)
 
+    def count_people(self) -> int:
+        return len(latest.result.people) if (latest := self.latest) else 0
+
     def state(self) -> CameraState:
-        age_s = time.monotonic() - self.latest.captured_s if self.latest else None
+        age_s = time.monotonic() - latest.captured_s if (latest := self.latest) else None
         return CameraState(name=self.name, fps=self.rate.per_second(), age_s=age_s)
 
 

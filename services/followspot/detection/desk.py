@@ -32,6 +32,9 @@ class Desk:
         self.subscribers: Subscribers[Report] = Subscribers()
         self._monitor, self._on_written = monitor, on_written
         self._detect, self._write = map(monitor.stage, ("detect", "write"))
+        self._people = monitor.labelled_gauge("people", "In its latest frame", "camera")
+        monitor.gauge("subscribers", "Clients receiving results", self.subscribers.__len__)
+        monitor.gauge("cameras", "Connected", lambda: len(self.cameras.connected))
         self._worker, self._loop = ThreadPoolExecutor(1), asyncio.get_running_loop()
         self._failures: asyncio.Queue[Exception] = asyncio.Queue()
 
@@ -50,9 +53,11 @@ class Desk:
         with self.cameras.connect(name) as (camera, detector):
             if self.writers.recorder:
                 self.writers.recorder.start_stream(name)
+            self._people.labels(name).set_function(camera.count_people)
             try:
                 yield camera, detector
             finally:
+                self._people.remove(name)
                 self._say_farewell(camera, detector)
 
     async def answer(self, camera: Camera, detector: Detector, packet: Packet) -> Advice:

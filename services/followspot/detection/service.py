@@ -37,7 +37,6 @@ class DetectionService(Service):
         self._desk: Desk | None = None
         self._ready, self._tally = asyncio.Event(), Tally()
         self._drops = self.monitor.counter("output_drops", "Results that an output lost", "output")
-        self._people = self.monitor.labelled_gauge("people", "In its latest frame", "camera")
 
     async def work(self) -> None:
         with self._outputs or nullcontext():
@@ -49,8 +48,6 @@ class DetectionService(Service):
                 yolo, monitor = models.yolo, self.monitor
                 desk = self._desk = Desk(self.settings, models, writers, monitor, self._note)
                 monitor.describe_model(provider=yolo.provider, family=yolo.layout.family)
-                monitor.gauge("subscribers", "Clients receiving results", desk.subscribers.__len__)
-                monitor.gauge("cameras", "Connected", lambda: len(desk.cameras.connected))
                 self._ready.set()
                 await desk.run()
 
@@ -81,4 +78,3 @@ class DetectionService(Service):
         if self._outputs:
             self._outputs.note_frame(live=report.origin.live)
         self._tally.add(report.result, report.origin)
-        self._people.labels(report.result.camera).set(len(report.result.people))

@@ -19,7 +19,8 @@ class SnapshotWriter:
             if event.snapshot:
                 camera = re.sub(r"\W", "_", report.result.camera)[:40]
                 name = f"{datetime.datetime.now():%Y%m%d-%H%M%S.%f}-{camera}-{event.id}.jpg"
-                files.save(self._folder / name, event.snapshot)
+                with files.replacing(self._folder / name) as path:  # a sync would stall the frames
+                    path.write_bytes(event.snapshot)
 
     def close(self) -> None:
         pass
