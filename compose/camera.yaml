@@ -9,4 +9,8 @@ services:
     command: [segmentation, --config, /config/followspot.toml]
     devices: ["${CAMERA:-/dev/video0}:/dev/video0"]
     group_add: [video]
+    volumes: ["data:/data"]
     mem_limit: ${MEMORY:-512m}
+
+volumes:
+  data:

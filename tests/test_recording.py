@@ -1,5 +1,6 @@
 import re
 from collections import Counter
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 from mcap.reader import make_reader
 from mcap_protobuf.decoder import DecoderFactory
 
-from followspot.bench.playback import Playback
+from followspot.bench.playback import Playback, RecordedFrame
 from support.commands import Launcher, complaint, config, eventually, followspot
 from support.servers import Camera
 
@@ -94,3 +95,11 @@ def test_a_killed_recorder_leaves_its_frames_and_no_password(launch, tmp_path):
     assert counts(followspot("replay", path, check=True))[1] > 0
     playback = Playback(path)
     assert "hunter2" not in f"{list(playback)} {playback.settings}"
+
+
+def test_a_recording_of_version_1_opens_whole():
+    entries = list(playback := Playback(Path(__file__).with_name("recording-1.mcap")))
+    frames = [each.frame.info.index for each in entries if isinstance(each, RecordedFrame)]
+    assert not playback.was_cut
+    assert frames == list(range(FRAMES))
+    assert counts(followspot("replay", playback.path))[1::2] == [FRAMES, COMMANDS]

@@ -3,7 +3,7 @@
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from functools import partial
-from weakref import WeakSet
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -18,14 +18,15 @@ from followspot.vision.results import Person
 from followspot.vision.timing import Timer
 
 ALIKE, UNLIKE, VERY_UNLIKE = 0.3, 0.42, 0.55
-"""Differences in appearance. Between the two, nothing is concluded."""
+"""Differences in appearance: enough to take them back; to refuse one in doubt; to refuse any."""
+WARINESS_S = 0.02
+"""Off ALIKE for each second that they are gone, since it could be ever more people."""
 VIEWS, VIEW_PERIOD_S = 12, 0.4
 CAUTION = 1.5
 """Log odds held against a sighting when the target is out of sight."""
-WARINESS_S = 0.02
-GUESS_S = 1.0
+GUESS_S, RETURN_S = 1.0, 5.0
+"""How long the tracker may find them again by itself, and how long they may be taken back."""
 SURE_LOOKS = 3
-RETURN_S = 5.0
 
 Describe = Callable[[Look, Sequence[int]], Vector]
 """Gives a row for each of these sightings, to be compared by `differences`."""
@@ -45,8 +46,8 @@ class Choice:
         self._learning = Timer()
         self._name: str | None = None
         self._last: Whereabouts | None = None
-        self._others: WeakSet[Track] = WeakSet()
-        """Seen at the same time as the target, and so somebody else."""
+        self._others: WeakKeyDictionary[Track, Vector] = WeakKeyDictionary()
+        """Seen at the same time as the target, and so somebody else; with their colours then."""
         self._likenesses: Counter[Track] = Counter()
 
     def target_among(self, people: Sequence[Person]) -> int | None:
@@ -54,7 +55,8 @@ class Choice:
             # A face outranks appearance: the target is whoever bears the name now.
             bearer = next((each.id for each in people if _fits(self.rule, each)), None)
             if bearer not in (None, self.id):
-                self.id, self._others = bearer, WeakSet()
+                self.id = bearer
+                self._others.clear()
                 self._views.clear()
             return bearer
         if self.id is None and self.rule:
@@ -87,20 +89,21 @@ class Choice:
         # Nor may they take a sighting that fits someone else better.
         row[row < rivals.max(axis=0, initial=0)] = -1
         # With nobody else about they may change freely, as when only their legs still show.
-        if (
-            self._views
-            and (ours.missed or len(rivals))
-            and (possible := (row > 0).nonzero()[0]).size
-        ):
+        possible = (row > 0).nonzero()[0]
+        if len(possible) and self._views and (ours.missed or len(rivals)):
             limit = UNLIKE if ours.missed or ours.crowded else VERY_UNLIKE
             row[possible[self._apart(look, possible.tolist()) > limit]] = -1
 
     def _learn(self, ours: Track, seen: dict[Track, int], look: Look) -> None:
         packet, now_s = look.packet, look.packet.info.time_s
-        self._last = Whereabouts(now_s, ours.box_at(now_s), packet.slide_px)
+        self._last = Whereabouts(
+            now_s, ours.box_at(now_s), packet.slide_px, ours.velocity_px_s.real
+        )
         self._name = ours.name
         self._likenesses.clear()
-        self._others |= (each for each in seen if each is not ours and each.established)
+        for each in seen.keys() - {ours}:
+            if each.established:
+                self._others[each] = each.colours.copy()
         if not self._views or (not ours.crowded and self._learning.due(now_s, VIEW_PERIOD_S)):
             self._learning.done(now_s)
             self._views.append(self._describe(look, [seen[ours]])[0])
@@ -109,23 +112,24 @@ class Choice:
         self, tracker: Tracker, seen: dict[Track, int], look: Look, last: Whereabouts
     ) -> None:
         """Only one person may fit, clearly and repeatedly, and not one seen beside the target."""
-        strangers = [
-            each
-            for each in seen
-            if each.id and each not in self._others and each.name in (None, self._name)
-        ]
+        strangers = [each for each in seen if each.id and not self._is_other(each)]
         near = np.array([last.could_lead_to(each, look.packet) for each in strangers])
         if not near.any():
             return
         apart = self._apart(look, [seen[each] for each in strangers])
         alone = np.count_nonzero(apart < np.where(near, UNLIKE, ALIKE)) == 1
-        # The longer they have been gone, the more people it could be.
         alike = apart < ALIKE - WARINESS_S * (look.packet.info.time_s - last.time_s)
         for each, sure in zip(strangers, alone & near & alike, strict=True):
             self._likenesses[each] = self._likenesses[each] + 1 if sure else 0
             if self._likenesses[each] >= SURE_LOOKS:
                 tracker.tracks = [other for other in tracker.tracks if other.id != self.id]
                 each.id, each.name = self.id, self._name
+
+    def _is_other(self, track: Track) -> bool:
+        """A track whose colours have changed since has passed to someone else, and may be ours."""
+        then = self._others.get(track)
+        unchanged = then is not None and bool(np.linalg.norm(track.colours - then) < UNLIKE)
+        return unchanged or track.name not in (None, self._name)
 
     def _apart(self, look: Look, sightings: Sequence[int]) -> Vector:
         """How each sighting differs from the target's usual self, and from their closest view."""

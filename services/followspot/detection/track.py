@@ -42,7 +42,7 @@ class Track:
         self.unmistakable = False
         """They have been in plain view ever since their face was recognised."""
         self._looks, self._acceleration = 1, ACCELERATION_NOISE
-        (self._centre, self._size), self._velocity = centre_and_size(box), 0j
+        (self._centre, self._size), self.velocity_px_s = centre_and_size(box), 0j
         self._covariance = Covariance(MEASUREMENT_NOISE**2, 0, FIRST_SPEED_NOISE**2)
 
     @property
@@ -57,14 +57,14 @@ class Track:
     def box_at(self, time_s: float) -> Box:
         if time_s == self.seen_s:
             return self._box
-        return _box(self._centre + self._velocity * (time_s - self.seen_s), self._size)
+        return _box(self._centre + self.velocity_px_s * (time_s - self.seen_s), self._size)
 
     def doubt(self, time_s: float) -> float:
         """The standard deviation of the predicted centre, as a share of their size."""
         return math.sqrt(self._covariance.after(time_s - self.seen_s, self._acceleration).position)
 
     def hint(self, *, urgent: bool, wants_face: bool) -> Hint:
-        velocity = (self._velocity.real, self._velocity.imag)
+        velocity = (self.velocity_px_s.real, self.velocity_px_s.imag)
         doubt_px_s = math.sqrt(self._covariance.speed) * max(self._size.real, self._size.imag)
         easy = self.score > EASY_SCORE and not (self.crowded or self.missed)
         return Hint(self.seen_s, self._box, velocity, doubt_px_s, urgent, easy, wants_face)
@@ -80,10 +80,10 @@ class Track:
         predicted = self._covariance.after(elapsed_s, self._acceleration)
         noise = CROWDED_NOISE if crowded or self.at_side else MEASUREMENT_NOISE
         self._covariance, gain, speed_gain = predicted.corrected(noise)
-        self._centre += self._velocity * elapsed_s
+        self._centre += self.velocity_px_s * elapsed_s
         error = centre - self._centre
         self._centre += gain * error
-        self._velocity += speed_gain * error
+        self.velocity_px_s += speed_gain * error
         self._looks += 1
         lag_s = STEADY_SIZE_LAG_S if steady else SIZE_LAG_S
         self._size += (size - self._size) * self._weight(elapsed_s, lag_s)

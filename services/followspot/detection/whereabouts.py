@@ -9,6 +9,7 @@ from followspot.vision.results import Box
 
 STRIDE, PACE_S = 0.3, 0.8
 """How far someone goes at once, and in each second, as shares of their height."""
+STROLL_S = 0.1
 GROWTH, GROWTH_S = 0.1, 0.08
 SIDE_SHARE, NEAR_SIDE_SHARE = 0.02, 0.06
 EDGE_PX = 3
@@ -19,6 +20,7 @@ class Whereabouts:
     time_s: float
     box: Box
     slide_px: complex
+    rightwards_px_s: float
 
     def could_lead_to(self, track: Track, packet: Packet) -> bool:
         info, elapsed_s = packet.info, packet.info.time_s - self.time_s
@@ -36,5 +38,8 @@ class Whereabouts:
 
     def _came_back_that_way(self, first: Box, width: int) -> bool:
         """Whoever left by a side of the picture can come back only by that side."""
-        gaps = ((self.box[0], first[0]), (width - self.box[2], width - first[2]))
-        return all(was > SIDE_SHARE * width or now < NEAR_SIDE_SHARE * width for was, now in gaps)
+        left, right = (self.box[0], first[0]), (width - self.box[2], width - first[2])
+        # Someone who was walking away from a side has been hidden there, and has not left.
+        walking = abs(self.rightwards_px_s) > STROLL_S * (self.box[3] - self.box[1])
+        sides = [right if self.rightwards_px_s > 0 else left] if walking else [left, right]
+        return all(was > SIDE_SHARE * width or now < NEAR_SIDE_SHARE * width for was, now in sides)

@@ -3,6 +3,7 @@
 import dataclasses
 
 import cv2
+import numpy as np
 
 from followspot.segmentation import windows
 from followspot.segmentation.enet import ENet
@@ -51,12 +52,11 @@ class Extras:
         if info.origin is Origin.PICTURE and self._needs.faces:
             whole = _at_most(frame.image(), windows.STILL_CLOSE_UP_PX)
             return (Region((0, 0, info.width, info.height), whole),)
-        if not (
-            packet.regions and (nameless := [each for each in advice.hints if each.wants_face])
-        ):
+        slide_px, hints = packet.slide_px - advice.slide_px, advice.hints if packet.regions else ()
+        nameless = [hint.box_at(info.time_s, slide_px) for hint in hints if hint.wants_face]
+        if not nameless:
             return ()
-        expected = windows.expected_boxes(nameless, info.time_s, packet.slide_px - advice.slide_px)
-        heads = windows.around_heads(expected, info)
+        heads = windows.around_heads(np.array(nameless), info)
         return tuple(windows.cut(frame.image(), window) for window in heads.tolist())
 
 

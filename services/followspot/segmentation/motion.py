@@ -51,7 +51,8 @@ class CameraMotion:
     def __init__(self) -> None:
         self.steady = self.new_scene = False
         self.may_have_jumped = False
-        self._thumbnail = np.zeros(THUMBNAIL_SIZE[::-1], np.uint8)
+        """It is moving, and the last look was long ago."""
+        self.thumbnail = np.zeros(THUMBNAIL_SIZE[::-1], np.uint8)
         self._size = (0, 0)
         self._time_s, self._slide_px, self._speed_px_s = 0.0, 0j, 0j
 
@@ -64,26 +65,26 @@ class CameraMotion:
 
     def see(self, after: Image, people: Image, info: FrameInfo) -> None:
         """Take a thumbnail, and where in it the known `people` are or just were."""
-        before, elapsed_s, step_px = self._thumbnail, info.time_s - self._time_s, 0j
+        before, elapsed_s, step_px = self.thumbnail, info.time_s - self._time_s, 0j
         changed = np.count_nonzero(changes(before, after) & ~people)
         self.steady = bool(changed < STEADY_SHARE * np.count_nonzero(~people))
         self.new_scene = self.is_resized(info)
         if not (self.steady or self.new_scene):
-            step = _step(before, after, people)
+            step, aligned = _step(before, after, people)
             step_px = complex(
                 step.real * info.width / THUMBNAIL_SIZE[0],
                 step.imag * info.height / THUMBNAIL_SIZE[1],
             )
             # A live camera has no cuts; what looks like one is someone passing close.
-            self.new_scene = info.origin is Origin.VIDEO and not step and _is_cut(before, after)
+            self.new_scene = info.origin is Origin.VIDEO and _is_cut(aligned, after)
         self.may_have_jumped = not self.steady and elapsed_s > FAR_APART_S
-        self._thumbnail, self._size = after, (info.width, info.height)
+        self.thumbnail, self._size = after, (info.width, info.height)
         self._time_s, self._slide_px = info.time_s, self._slide_px + step_px
         self._speed_px_s = step_px / elapsed_s if elapsed_s > 0 else 0j
 
 
-def _step(before: Image, after: Image, people: Image) -> complex:
-    """The shift that explains the background better than no shift does, or else zero."""
+def _step(before: Image, after: Image, people: Image) -> tuple[complex, Image]:
+    """The shift that explains the background better than none, or zero; and `before`, moved."""
     taper = cv2.blur(_TAPER * ~people, (7, 7))
     first, second = ((each - np.float32(each.mean())) * taper for each in (before, after))
     (x, y), _ = cv2.phaseCorrelate(first, second)
@@ -97,7 +98,7 @@ def _step(before: Image, after: Image, people: Image) -> complex:
     shifted, unshifted = (
         np.count_nonzero(changes(each, after) & ~people) for each in (moved, before)
     )
-    return complex(x, y) if shifted < 0.9 * unshifted else 0j
+    return (complex(x, y), moved) if shifted < 0.9 * unshifted else (0j, before)
 
 
 def _is_cut(before: Image, after: Image) -> bool:

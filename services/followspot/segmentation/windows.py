@@ -32,26 +32,18 @@ CLOSE_UP_PX, STILL_CLOSE_UP_PX = 640, 1920
 NO_WINDOWS = np.empty((0, 5))
 
 
-def expected_boxes(hints: Sequence[Hint], time_s: float, slide_px: complex) -> Boxes:
+def around_hints(hints: Sequence[Hint], time_s: float, slide_px: complex) -> Vector:
     """Where the people should be, now that the background has slid this much since the hints."""
     rows = []
     for hint in hints:
-        x1, y1, x2, y2 = hint.box
-        shift = complex(*hint.velocity_px_s) * (time_s - hint.time_s) + slide_px
-        rows.append((x1 + shift.real, y1 + shift.imag, x2 + shift.real, y2 + shift.imag))
-    return np.array(rows).reshape(-1, 4)
-
-
-def around_hints(hints: Sequence[Hint], expected: Boxes, time_s: float) -> Vector:
-    rows = []
-    for hint, (x1, y1, x2, y2) in zip(hints, expected.tolist(), strict=True):
+        x1, y1, x2, y2 = hint.box_at(time_s, slide_px)
         size = max(x2 - x1, y2 - y1, 1)
         reach = min(hint.doubt_px_s * (time_s - hint.time_s), MOST_MARGIN * size)
         # People walk sideways far faster than they grow.
         across, down = MARGIN * size + reach, MARGIN * size + 0.3 * reach
         wanted_px = TARGET_PX if hint.urgent else EASY_PERSON_PX if hint.easy else PERSON_PX
         rows.append((x1 - across, y1 - down, x2 + across, y2 + down, wanted_px / size))
-    return np.array(rows).reshape(-1, 5)
+    return np.array(rows) if rows else NO_WINDOWS.copy()
 
 
 def around_blobs(mask: Image, known: Boxes, changed: Image | None, info: FrameInfo) -> Vector:

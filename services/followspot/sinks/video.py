@@ -16,11 +16,7 @@ from followspot.vision.scaling import fitted, resize
 TICK_S = Fraction(1, 1000)
 PICTURE_SHOWN_S = 1.0
 ENCODER_OPTIONS = {"preset": "superfast", "tune": "zerolatency", "crf": "24", "g": "120"}
-CONTAINER_OPTIONS = {
-    "movflags": "+hybrid_fragmented",
-    "frag_duration": "1000000",
-    "flush_packets": "1",
-}
+MP4_OPTIONS = {"movflags": "+hybrid_fragmented", "frag_duration": "1000000"}
 """An MP4 that is in fragments until it is closed still plays after a kill or a full disk."""
 
 
@@ -30,7 +26,8 @@ class VideoWriter:
     def __init__(self, path: Path) -> None:
         self._path = path
         with explained(path):
-            self._container = av.open(f"file:{path}", "w", options=CONTAINER_OPTIONS)
+            options = {} if path.suffix.lower() == ".mkv" else MP4_OPTIONS
+            self._container = av.open(f"file:{path}", "w", options=options | {"flush_packets": "1"})
         self._stream: av.VideoStream | None = None
         self._mask: Image | None = None
         self._tick, self._start_tick = -1, 0

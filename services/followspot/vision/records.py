@@ -107,6 +107,11 @@ class Hint:
     """Plain to see and apart from others, so fewer pixels will do."""
     wants_face: bool = False
 
+    def box_at(self, time_s: float, slide_px: complex) -> Box:
+        x1, y1, x2, y2 = self.box
+        shift = complex(*self.velocity_px_s) * (time_s - self.time_s) + slide_px
+        return x1 + shift.real, y1 + shift.imag, x2 + shift.real, y2 + shift.imag
+
 
 @dataclass(frozen=True, slots=True)
 class Advice:
