@@ -101,5 +101,5 @@ def test_a_recording_of_version_1_opens_whole():
     entries = list(playback := Playback(Path(__file__).with_name("recording-1.mcap")))
     frames = [each.frame.info.index for each in entries if isinstance(each, RecordedFrame)]
     assert not playback.was_cut
-    assert frames == list(range(FRAMES))
-    assert counts(followspot("replay", playback.path))[1::2] == [FRAMES, COMMANDS]
+    assert frames == list(range(44))
+    assert counts(followspot("replay", playback.path))[1::2] == [44, 108]

@@ -63,7 +63,7 @@ def test_regions_may_go_as_jpeg():
 
 @given(
     st.lists(
-        st.builds(Hint, numbers, box, st.tuples(numbers, numbers), numbers, *[st.booleans()] * 3)
+        st.builds(Hint, numbers, box, st.tuples(numbers, numbers), numbers, *[st.booleans()] * 4)
     )
 )
 def test_hints_survive_exactly(hints):

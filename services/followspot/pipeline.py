@@ -39,6 +39,10 @@ class Pipeline:
     def follow(self, rule: str) -> None:
         self._detector.follow(self._models.rule(rule))
 
+    def aim(self, pan_rad: float, tilt_rad: float) -> None:
+        """Say how a gimbal has turned the camera."""
+        self._detector.gimbal_rad = (pan_rad, tilt_rad)
+
     def process(self, frame: Frame) -> tuple[Packet, Report]:
         packet = self._segmenter.process(frame)
         report, advice = self._detector.process(packet)

@@ -53,12 +53,11 @@ class Controller:
             return in_room and self._settings.camera.gimbal is not False
         return bool(self._settings.camera.gimbal)
 
-    def target_m(self, now_s: float) -> complex | None:
-        """Ahead and to the left, while they are in sight."""
+    def range_m(self, now_s: float) -> float | None:
         target = self._seen.target
         if not target or now_s - target.seen_s >= STALE_S:
             return None
-        return self.odometry.pose.from_floor(target.at(now_s))
+        return abs(self.odometry.pose.from_floor(target.at(now_s)))
 
     def by_hand(self, now_s: float) -> bool:
         return self.safety.armed and now_s < self._twist_until_s

@@ -36,13 +36,12 @@ class Orders:
 
     def state(self) -> RobotState:
         controller, now_s = self._controller, time.monotonic()
-        target_m = controller.target_m(now_s)
         return RobotState(
             state=self._safety.state.value,
             reason=self._safety.reason,
             armed=self._safety.armed,
             simulated=not self._settings.real_robot,
-            range_m=None if target_m is None else abs(target_m),
+            range_m=controller.range_m(now_s),
             battery_v=controller.link.battery_v,
             speed_m_s=controller.speed_m_s,
             follow=self._shown_rule,

@@ -47,7 +47,6 @@ class Detector:
             choice = Choice(choice.rule, choice.epoch, self._models.describe)
         if packet.new_scene:
             self._tracker.tracks.clear()
-            choice.give_up()
         self._tracker.slide_to(packet.slide_px)
         if packet.regions:
             look = look_at(packet, self._models.yolo, min(self._min_score, WEAK_SCORE))

@@ -26,6 +26,8 @@ CAUTION = 1.5
 """Log odds held against a sighting when the target is out of sight."""
 GUESS_S, RETURN_S = 1.0, 5.0
 """How long the tracker may find them again by itself, and how long they may be taken back."""
+LEAD = 0.1
+"""Whoever is taken back must be this much more alike than anyone else who could be them."""
 SURE_LOOKS = 3
 
 Describe = Callable[[Look, Sequence[int]], Vector]
@@ -64,10 +66,6 @@ class Choice:
             tallest = max(candidates, key=lambda each: each.box[3] - each.box[1], default=None)
             self.id = tallest.id if tallest else None
         return self.id if any(person.id == self.id for person in people) else None
-
-    def give_up(self) -> None:
-        """The scene has changed, so nobody in it can be the target come back."""
-        self._last = None
 
     def track(self, tracker: Tracker, look: Look) -> None:
         """Update the tracker, without letting the target's id pass to someone else."""
@@ -117,9 +115,10 @@ class Choice:
         if not near.any():
             return
         apart = self._apart(look, [seen[each] for each in strangers])
-        alone = np.count_nonzero(apart < np.where(near, UNLIKE, ALIKE)) == 1
+        best = apart[near].min()
+        alone = np.count_nonzero(apart < best + np.where(near, LEAD, LEAD / 3)) == 1
         alike = apart < ALIKE - WARINESS_S * (look.packet.info.time_s - last.time_s)
-        for each, sure in zip(strangers, alone & near & alike, strict=True):
+        for each, sure in zip(strangers, alone & near & alike & (apart == best), strict=True):
             self._likenesses[each] = self._likenesses[each] + 1 if sure else 0
             if self._likenesses[each] >= SURE_LOOKS:
                 tracker.tracks = [other for other in tracker.tracks if other.id != self.id]

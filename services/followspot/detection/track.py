@@ -19,6 +19,7 @@ SIZE_LAG_S, STEADY_SIZE_LAG_S = 0.1, 0.4
 COLOUR_LAG_S = 0.7
 ESTABLISHED_LOOKS = 3
 EASY_SCORE = 0.9
+PART_REACH = 0.5
 
 
 class Track:
@@ -67,7 +68,10 @@ class Track:
         velocity = (self.velocity_px_s.real, self.velocity_px_s.imag)
         doubt_px_s = math.sqrt(self._covariance.speed) * max(self._size.real, self._size.imag)
         easy = self.score > EASY_SCORE and not (self.crowded or self.missed)
-        return Hint(self.seen_s, self._box, velocity, doubt_px_s, urgent, easy, wants_face)
+        box, is_part = self._box, not self.best_score
+        if is_part:  # only a part of them has been seen, so look well around it
+            box = _box(self._centre, self._size + PART_REACH * abs(self._size) * (1 + 1j))
+        return Hint(self.seen_s, box, velocity, doubt_px_s, urgent, easy, wants_face, is_part)
 
     def slide(self, step_px: complex) -> None:
         """The camera has turned, and taken the whole picture this far."""

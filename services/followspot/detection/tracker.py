@@ -1,5 +1,6 @@
 """Keeps the list of known people: who was seen, who is hidden, who is new and who has gone."""
 
+import itertools
 from collections.abc import Callable
 
 import numpy as np
@@ -50,8 +51,11 @@ class Tracker:
             seen = {track: i for track, i in zip(self.tracks, assign(odds), strict=True) if i >= 0}
         self._looked_s = now_s
         self._account_for(expected, seen, look)
-        self.tracks = [track for track in self.tracks if track.id or self._is_promising(track)]
-        seen |= self._welcome(expected, seen, look)
+        kept = np.array(
+            [bool(track.id) or self._is_promising(track) for track in self.tracks], bool
+        )
+        self.tracks = list(itertools.compress(self.tracks, kept))
+        seen |= self._welcome(expected[kept], seen, look)
         for track in seen:
             x1, _, x2, _ = track.box_at(now_s)
             track.at_side = x1 < SIDE_PX or x2 > info.width - SIDE_PX

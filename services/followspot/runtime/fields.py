@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat
 
+from followspot.errors import SettingsError
 from followspot.vision.follow import clean_name, parse_follow
 
 
@@ -18,6 +19,13 @@ class Section(BaseModel):
 def _checked_follow(text: str) -> str:
     parse_follow(text)
     return text
+
+
+def _checked_name(text: str) -> str:
+    try:
+        return clean_name(text)
+    except SettingsError as error:  # as a ValueError, it is given its key
+        raise ValueError(str(error).rpartition(": ")[2]) from error
 
 
 def _pairs(value: object) -> object:
@@ -57,7 +65,7 @@ Json = BeforeValidator(_from_json)
 Anchors = Annotated[tuple[tuple[PositiveFloat, PositiveFloat], ...], BeforeValidator(_pairs)]
 FollowText = Annotated[str, AfterValidator(_checked_follow)]
 ModelName = Annotated[str, BeforeValidator(_expanded), Field(min_length=1)]
-Name = Annotated[str, AfterValidator(clean_name)]
+Name = Annotated[str, AfterValidator(_checked_name)]
 SourceName = Annotated[str, BeforeValidator(_as_text)]
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 Zone = Annotated[tuple[float, float, float, float], AfterValidator(_checked_box)]

@@ -114,6 +114,8 @@ async def serving(app: FastAPI, listener: socket.socket, keys: Keys | None) -> A
         ssl_certfile=keys.folder / CERTIFICATE if keys else None,
         ssl_keyfile=keys.folder / KEY if keys else None,
     )
+    # asyncio sets this only on its own sockets. Without it, each reply waits 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=([listener],), name="http", daemon=True)
     thread.start()

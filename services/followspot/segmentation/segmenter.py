@@ -70,14 +70,15 @@ class Segmenter:
         info, camera, now_s = frame.info, self._camera, frame.info.time_s
         self._look.done(now_s)
         guess_px = camera.slide_px(now_s)
-        known = windows.around_hints(advice.hints, now_s, guess_px - advice.slide_px)
-        known_now = motion.footprint(np.concatenate([known[:, :4], self._ignored]), info)
+        hinted = windows.around_hints(advice.hints, now_s, guess_px - advice.slide_px)
+        known = [not hint.tentative for hint in advice.hints]
+        known_now = motion.footprint(np.concatenate([hinted[known, :4], self._ignored]), info)
         explained, self._known_before = known_now | self._known_before, known_now
         camera.see(motion.thumbnail(frame.image()), explained, info)
         if error_px := camera.slide_px(now_s) - guess_px:
-            known[:, :4] += (error_px.real, error_px.imag) * 2
-        leads = self._search.in_video(frame, camera, known[:, :4], explained)
-        regions = self._cut(frame, np.concatenate([known, leads.windows]), leads.sweep_px)
+            hinted[:, :4] += (error_px.real, error_px.imag) * 2
+        leads = self._search.in_video(frame, camera, hinted[known, :4], explained)
+        regions = self._cut(frame, np.concatenate([hinted, leads.windows]), leads.sweep_px)
         slide_px = camera.slide_px(now_s)
         return Packet(info, regions, leads.mask, camera.new_scene, slide_px, camera.steady)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from followspot.runtime.settings import CameraSettings, Settings
 from followspot.sim.scene import Scene
+from followspot.vision.boxes import iou
 from followspot.vision.camera import Camera, Pose
 from followspot.vision.ranging import ADULT_M, BODY_DEPTH_M
 from followspot.vision.records import Origin, Report
@@ -55,8 +56,18 @@ class RealEyes:
         from followspot.segmentation.sources import Capture
 
         capture = Capture.of(self._renderer.render(scene.shifted(self._shift_m)), Origin.SIMULATOR)
+        self._pipeline.aim(scene.pan_rad, scene.tilt_rad)
         _, report = self._pipeline.process(capture.numbered(NAME, next(self._frames), time_s))
         return dataclasses.replace(report, captured_s=time_s)
+
+
+def who_is_followed(scene: Scene, result: Result) -> int | None:
+    target = next((p for p in result.people if p.id == result.target and not p.unseen_s), None)
+    if not target or len(scene.walkers) < 2:
+        return None
+    places_m = (scene.robot.from_floor(walker.pose.place_m) for walker in scene.walkers)
+    boxes = [box_around(place_m, target.camera) or (0, 0, 0, 0) for place_m in places_m]
+    return int(iou(np.array([target.box]), np.array(boxes)).argmax())
 
 
 def box_around(seen_m: complex, camera: Camera, height_m: float = ADULT_M) -> Box | None:

@@ -55,12 +55,8 @@ def _crossing(seed: int) -> tuple[Route, ...]:
 
 
 def _faithfulness(moments: Sequence[Moment], settings: Settings) -> Figures:
-    def nearest_walker(moment: Moment, place_m: complex) -> int:
-        return int(np.argmin([abs(each.pose.place_m - place_m) for each in moment.scene.walkers]))
-
-    astray = [each for each in moments if each.goal_m and nearest_walker(each, each.goal_m)]
     return _following(moments, settings) | {
-        "following_the_stranger_s": 0.02 * len(astray),
+        "following_the_stranger_s": 0.02 * sum(bool(each.followed) for each in moments),
         "following_at_the_end": float(moments[-1].state is State.FOLLOWING),
     }
 

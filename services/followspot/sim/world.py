@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 from followspot.control.controller import Controller
 from followspot.control.safety import State
 from followspot.sim.board import PERIOD_MS, STEP_MS, Board
+from followspot.sim.eyes import who_is_followed
 from followspot.sim.scene import Scene, Walker
 from followspot.vision.records import Report
 from followspot.wire.serial_frames import Parser, Telemetry, encode
@@ -31,8 +32,8 @@ class Moment:
     wheels_rad_s: tuple[float, ...]
     duties: tuple[int, ...]
     state: State
-    goal_m: complex | None
-    """Where on the floor the controller takes its target to be, while it follows them."""
+    followed: int | None
+    """The walker whose true box best fits the target's, if that was detected in the last frame."""
 
 
 class Line(Generic[Item]):
@@ -65,6 +66,7 @@ class World:
         self._reports = Line[Report](latency_s)
         self._frame_period_s, self._frames, self._parser = frame_period_s, 0, Parser()
         self._zero_ms: int | None = None
+        self._followed: int | None = None
 
     @property
     def time_s(self) -> float:
@@ -87,10 +89,8 @@ class World:
     def _moment(self) -> Moment:
         chassis, state = self.board.chassis, self.controller.safety.state
         speed_m_s, wheels_rad_s = float(chassis.velocity[0]), tuple(chassis.wheels_rad_s.tolist())
-        seen_m = self.controller.target_m(self.board.time_ms / 1000)
-        goal_m = None if seen_m is None else chassis.pose.to_floor(seen_m)
-        duties = self.board.duties
-        return Moment(self.time_s, self._scene(), speed_m_s, wheels_rad_s, duties, state, goal_m)
+        duties, followed = self.board.duties, self._followed
+        return Moment(self.time_s, self._scene(), speed_m_s, wheels_rad_s, duties, state, followed)
 
     def _scene(self) -> Scene:
         return Scene(self.board.chassis.pose, self._walk(self.time_s), *self.board.gimbal_rad)
@@ -102,6 +102,7 @@ class World:
             self._frames += 1
             if report := self._eyes(self._scene(), now_s):
                 self._reports.send(report, now_s)
+                self._followed = who_is_followed(self._scene(), report.result)
         for report in self._reports.arrived(now_s):
             self.controller.observe(report)
         for message in self._parser.feed(b"".join(self.to_host.arrived(now_s))):

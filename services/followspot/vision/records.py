@@ -106,6 +106,8 @@ class Hint:
     easy: bool = False
     """Plain to see and apart from others, so fewer pixels will do."""
     wants_face: bool = False
+    tentative: bool = False
+    """Perhaps only part of someone, or nobody, so the search must go on there too."""
 
     def box_at(self, time_s: float, slide_px: complex) -> Box:
         x1, y1, x2, y2 = self.box

@@ -257,6 +257,7 @@ class Hint(_message.Message):
     URGENT_FIELD_NUMBER: _builtins.int
     EASY_FIELD_NUMBER: _builtins.int
     WANTS_FACE_FIELD_NUMBER: _builtins.int
+    TENTATIVE_FIELD_NUMBER: _builtins.int
     time_s: _builtins.float
     velocity_x_px_s: _builtins.float
     velocity_y_px_s: _builtins.float
@@ -267,6 +268,8 @@ class Hint(_message.Message):
     """Plain to see and apart from others, so fewer pixels will do."""
     wants_face: _builtins.bool
     """Send a close-up of their head."""
+    tentative: _builtins.bool
+    """Perhaps only part of someone, or nobody, so the search must go on there too."""
     @_builtins.property
     def box(self) -> Global___Box: ...
     def __init__(
@@ -280,10 +283,11 @@ class Hint(_message.Message):
         urgent: _builtins.bool = ...,
         easy: _builtins.bool = ...,
         wants_face: _builtins.bool = ...,
+        tentative: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "doubt_px_s", b"doubt_px_s", "easy", b"easy", "time_s", b"time_s", "urgent", b"urgent", "velocity_x_px_s", b"velocity_x_px_s", "velocity_y_px_s", b"velocity_y_px_s", "wants_face", b"wants_face"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "doubt_px_s", b"doubt_px_s", "easy", b"easy", "tentative", b"tentative", "time_s", b"time_s", "urgent", b"urgent", "velocity_x_px_s", b"velocity_x_px_s", "velocity_y_px_s", b"velocity_y_px_s", "wants_face", b"wants_face"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -105,6 +105,7 @@ def encode_advice(advice: Advice) -> pb.Reply:
             urgent=hint.urgent,
             easy=hint.easy,
             wants_face=hint.wants_face,
+            tentative=hint.tentative,
         )
     return reply
 
@@ -115,7 +116,7 @@ def decode_advice(message: pb.Reply) -> Advice:
             hint.time_s,
             decode_box(hint.box),
             (hint.velocity_x_px_s, hint.velocity_y_px_s),
-            *(hint.doubt_px_s, hint.urgent, hint.easy, hint.wants_face),
+            *(hint.doubt_px_s, hint.urgent, hint.easy, hint.wants_face, hint.tentative),
         )
         for hint in message.hints
     )
