@@ -10,7 +10,7 @@ from typer import Context, Option
 
 from followspot.cli import options
 from followspot.errors import SettingsError
-from followspot.runtime.addresses import may_be_live, without_secrets
+from followspot.runtime.addresses import ServiceName, may_be_live, without_secrets
 
 LIVE_DURATION_S = 20.0
 EFFECTS = ("serial", "video", "record", "snapshots", "mqtt", "kafka", "ros")
@@ -57,7 +57,11 @@ def bench(
     from followspot.runtime.settings import Settings
 
     settings = options.settings_of(context, but=["detection"], follow="nearest")
-    given = {"segmentation": segmentation, "detection": detection, "control": control}
+    given: dict[ServiceName, str | None] = {
+        "segmentation": segmentation,
+        "detection": detection,
+        "control": control,
+    }
     running = {name: address for name, address in given.items() if address}
     clip = Path(settings.source) if settings.source and not running else None
     on_disk = bool(clip and clip.exists() and not may_be_live(str(clip)))

@@ -13,7 +13,7 @@ from followspot.cli.display import Display
 from followspot.cli.supervisor import run_services
 from followspot.client import Client
 from followspot.errors import ServiceError, SettingsError
-from followspot.runtime.addresses import joined, ports
+from followspot.runtime.addresses import ServiceName, joined, ports
 from followspot.runtime.settings import Settings
 from followspot.sinks.outputs import Outputs
 from followspot.wire import detection_pb2 as pb
@@ -52,17 +52,17 @@ async def observe_own(settings: Settings) -> Measurement:
     return measurement
 
 
-async def observe_running(addresses: dict[str, str], settings: Settings) -> Measurement:
+async def observe_running(addresses: dict[ServiceName, str], settings: Settings) -> Measurement:
     """`addresses` are the services' HTTP ones, as HOST:PORT."""
     measurement, (host, port) = Measurement(), _host_and_port(addresses["detection"])
-    before = {name: _scrape(address, settings) for name, address in addresses.items()}
+    before = {name: _scrape(name, address, settings) for name, address in addresses.items()}
     http_port, grpc_port = ports("detection", 0)
     with suppress(TimeoutError):
         address = joined(host, port - http_port + grpc_port)
         detection = Endpoint.of("detection", settings.model_copy(update={"detection": address}))
         await asyncio.wait_for(_listen(detection, measurement), settings.duration)
     for name, address in addresses.items():
-        after = _scrape(address, settings)
+        after = _scrape(name, address, settings)
         measurement.metrics[name] = after.since(before[name])
         measurement.memory_bytes[name] = max(
             each["resident_memory_bytes"] for each in (before[name], after)
@@ -83,9 +83,10 @@ async def _meter(meter: Meter, watts: dict[str, float]) -> None:
         watts.update(meter.sample())
 
 
-def _scrape(address: str, settings: Settings) -> Snapshot:
-    with Client(*_host_and_port(address), settings.keys) as client:
-        text = client.request("control", "GET", "/metrics").text  # control's port is the first
+def _scrape(service: ServiceName, address: str, settings: Settings) -> Snapshot:
+    host, port = _host_and_port(address)
+    with Client(host, port - ports(service, 0)[0], settings.keys) as client:
+        text = client.request(service, "GET", "/metrics").text
     if "followspot_" not in text:
         raise ServiceError(f"{address}: is not a followspot service's HTTP address")
     return Snapshot.parse(text)
