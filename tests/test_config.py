@@ -72,7 +72,7 @@ def test_the_file_that_init_writes_holds_the_defaults_even_when_uncommented(tmp_
     assert followspot("init", cwd=tmp_path).returncode == 0
     path = tmp_path / "followspot.toml"
     assert load_settings(path, {}) == Settings()
-    text = re.sub(r"(?m)^# (\w+ = .+)$", r"\1", path.read_text())
+    text = re.sub(r"(?m)^# (\w+ = (?!.*\.\.\.).+)$", r"\1", path.read_text())
     assert "\nfov_deg = 90" in text
     path.write_text(text)
     assert load_settings(path, {}) == Settings()

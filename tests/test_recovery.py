@@ -3,6 +3,8 @@
 import os
 import resource
 import signal
+import subprocess
+import sys
 import time
 
 import numpy as np
@@ -55,6 +57,21 @@ def test_a_death_while_reading_a_file_fails_the_run(launch, tmp_path, service):
     assert process.wait(20) == 1
     assert f"{service} service was killed" in process.stderr.read()
     assert not out.exists()
+
+
+def test_a_service_that_hangs_exits_so_that_it_can_be_restarted(launch):
+    hanging = (
+        "import signal, time, followspot.cli.hosting as hosting, followspot.cli.main as cli;"
+        "hosting.HUNG_S = 3; signal.signal(signal.SIGUSR1, lambda *_: time.sleep(99)); cli.main()"
+    )
+    command = [sys.executable, "-c", hanging, "detection", "--port", str(launch.port)]
+    process = launch.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
+    launch.callback(process.kill)
+    launch.wait_until_ready("detection")
+    time.sleep(2)
+    assert process.poll() is None
+    process.send_signal(signal.SIGUSR1)
+    assert process.wait(30) == 1
 
 
 def test_slow_start(rig, launch, tmp_path):

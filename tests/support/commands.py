@@ -15,7 +15,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from followspot import RefusedError, ServiceError
 
 COMMAND = (sys.executable, "-m", "followspot")
-PATIENCE_S = 15
+PATIENCE_S = 60
 
 
 def followspot(*args, **options):

@@ -60,7 +60,10 @@ def is_webcam(source: str) -> bool:
 
 
 def is_pipe(source: str) -> bool:
-    return Path("/dev/stdin" if source == STANDARD_INPUT else source).is_fifo()
+    try:
+        return Path("/dev/stdin" if source == STANDARD_INPUT else source).is_fifo()
+    except OSError:  # opening it will say why
+        return False
 
 
 def may_be_live(source: str) -> bool:

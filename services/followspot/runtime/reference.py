@@ -53,7 +53,7 @@ def template(chosen: Mapping[str, object] = {}) -> str:
         lines += ["", f"# {TABLES[table].__doc__}", f"[{table}]"] if table else []
         for key, field in fields.items():
             limits = f" ({allowed(field)})" if allowed(field) else ""
-            line = f"# {key} = {_default(key, field)}"
+            line = f"# {key} = {_default(key, field) or _blank(field)}"
             if (name := f"{table}.{key}".lstrip(".")) in chosen:
                 line = f"{key} = {json.dumps(chosen[name])}"
             lines += ["", f"# {field.description}{limits}.", line]
@@ -113,6 +113,10 @@ def _by_table() -> dict[str, dict[str, FieldInfo]]:
         table, _, key = name.rpartition(".")
         tables.setdefault(table, {})[key] = FIELDS[name]
     return tables
+
+
+def _blank(field: FieldInfo) -> str:
+    return "..." if {int, float, bool} & {*get_args(field.annotation)} else '"..."'
 
 
 def _default(key: str, field: FieldInfo) -> str:
