@@ -109,7 +109,7 @@ def test_bench_of_running_services(launch, tmp_path):
         for i, name in enumerate(launch.OFFSETS)
         for word in (f"--{name}", f"127.0.0.1:{launch.port + i}")
     ]
-    assert "detection at 127.0.0.1" in complaint(followspot("bench", *addresses, cwd=tmp_path))
+    assert "segmentation at 127.0.0.1" in complaint(followspot("bench", *addresses, cwd=tmp_path))
     assert not list(tmp_path.iterdir())
     launch("run")
     launch.wait_until_ready()
