@@ -1,5 +1,6 @@
 """Who is being followed, and keeping hold of them among other people."""
 
+import math
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -19,7 +20,8 @@ from followspot.vision.timing import Timer
 
 ALIKE, UNLIKE, VERY_UNLIKE = 0.3, 0.42, 0.55
 """Differences in appearance: enough to take them back; to refuse one in doubt; to refuse any."""
-WARINESS_S = 0.02
+FAIRLY_ALIKE = 0.36
+WARINESS_S = 0.01
 """Off ALIKE for each second that they are gone, since it could be ever more people."""
 VIEWS, VIEW_PERIOD_S = 12, 0.4
 CAUTION = 1.5
@@ -46,6 +48,8 @@ class Choice:
         self.id: int | None = None
         self._views: deque[Vector] = deque(maxlen=VIEWS)
         self._learning = Timer()
+        self._rival = math.inf
+        """How near anyone else has come to looking like them."""
         self._name: str | None = None
         self._last: Whereabouts | None = None
         self._others: WeakKeyDictionary[Track, Vector] = WeakKeyDictionary()
@@ -105,6 +109,11 @@ class Choice:
         if not self._views or (not ours.crowded and self._learning.due(now_s, VIEW_PERIOD_S)):
             self._learning.done(now_s)
             self._views.append(self._describe(look, [seen[ours]])[0])
+            if rivals := [
+                i for each, i in seen.items() if each in self._others and not each.crowded
+            ]:
+                closest = rivals[differences(ours.colours[None], look.colours[rivals]).argmin()]
+                self._rival = min(self._rival, float(self._apart(look, [closest])[0]))
 
     def _take_back(
         self, tracker: Tracker, seen: dict[Track, int], look: Look, last: Whereabouts
@@ -117,7 +126,9 @@ class Choice:
         apart = self._apart(look, [seen[each] for each in strangers])
         best = apart[near].min()
         alone = np.count_nonzero(apart < best + np.where(near, LEAD, LEAD / 3)) == 1
-        alike = apart < ALIKE - WARINESS_S * (look.packet.info.time_s - last.time_s)
+        # Someone who stands out from those around them may have changed more, and still be known.
+        limit = ALIKE if self._rival == math.inf else min(self._rival - LEAD / 2, FAIRLY_ALIKE)
+        alike = apart < limit - WARINESS_S * (look.packet.info.time_s - last.time_s)
         for each, sure in zip(strangers, alone & near & alike & (apart == best), strict=True):
             self._likenesses[each] = self._likenesses[each] + 1 if sure else 0
             if self._likenesses[each] >= SURE_LOOKS:
