@@ -1,9 +1,9 @@
 """Serves the live page, and feeds it. Nothing here runs while no page is open."""
 
 import asyncio
+import itertools
 import time
-from collections.abc import AsyncGenerator, Callable
-from contextlib import suppress
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from followspot.control.controller import Controller
 from followspot.control.orders import Orders
 from followspot.errors import Refusal, RefusedError
 from followspot.runtime.http import EventStream, problems
-from followspot.runtime.service import Service, first_of
+from followspot.runtime.service import Service
 from followspot.runtime.settings import Settings
 from followspot.wire import detection_pb2 as pb
 from followspot.wire.link import Link
@@ -26,7 +26,8 @@ from followspot.wire.link import Link
 FOLDER = Path(__file__).parents[1] / "web"
 POLICY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'"
 PERIOD_S = 0.1
-RETRY_S = 1.0
+PATIENCE_S = 1.0
+LISTING_TICKS = 5
 MOST_VIEWERS = 16
 
 
@@ -58,44 +59,25 @@ class Page:
 
     async def _feed(self, camera: str) -> AsyncGenerator[tuple[str, object] | None]:
         """A slow page gets the newest view and state whenever it is ready for more."""
-        news: dict[str, Any] = {}
         camera = camera or next(iter(self._settings.sources))
-        listening: asyncio.Task[None] | None = None
+        viewing = _Polling(
+            lambda link: link.stub.GetView(pb.CameraRequest(camera=camera), timeout=PATIENCE_S)
+        )
+        listing = _Polling(
+            lambda link: link.stub.ListCameras(pb.ListCamerasRequest(), timeout=PATIENCE_S)
+        )
         self.viewers += 1
         try:
-            while True:
-                if not listening or listening.done():
-                    listening = asyncio.create_task(self._listen(camera, news))
-                view = news.pop("view", None)
-                yield "update", self._robot() | news | {"camera": camera, "view": view}
+            for tick in itertools.count():
+                view, viewing.answer = viewing.answer, None
+                viewing.ask(self._orders.link)
+                if tick % LISTING_TICKS == 0:
+                    listing.ask(self._orders.link)
+                cameras = listing.answer and listing.answer["cameras"]
+                yield "update", self._robot() | {"camera": camera, "cameras": cameras, "view": view}
                 await asyncio.sleep(PERIOD_S)
         finally:
             self.viewers -= 1
-            if listening:
-                listening.cancel()
-
-    async def _listen(self, camera: str, news: dict[str, Any]) -> None:
-        """Keep `news` fresh, for as long as this connection to detection lasts."""
-
-        async def watch(link: Link) -> None:
-            while True:
-                with suppress(grpc.aio.AioRpcError):  # the camera is not there yet
-                    async for view in link.stub.Watch(pb.CameraRequest(camera=camera)):
-                        news["view"] = _plain(view)
-                await asyncio.sleep(RETRY_S)
-
-        async def poll(link: Link) -> None:
-            while True:
-                listing = await link.stub.ListCameras(pb.ListCamerasRequest(), timeout=RETRY_S)
-                news["cameras"] = _plain(listing)["cameras"]
-                await asyncio.sleep(RETRY_S)
-
-        try:
-            if link := self._orders.link:
-                with suppress(grpc.aio.AioRpcError, grpc.aio.UsageError):
-                    await first_of(watch(link), poll(link))
-        finally:
-            news["cameras"] = None
 
     def _robot(self) -> dict[str, Any]:
         controller, settings = self._controller, self._settings
@@ -113,7 +95,26 @@ class Page:
         }
 
 
-def _plain(message: Message) -> dict[str, Any]:
-    return MessageToDict(
-        message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
-    )
+class _Polling:
+    """Asks detection, one call at a time. None is cancelled, since grpc.aio leaks those."""
+
+    def __init__(self, call: Callable[[Link], Awaitable[Message]]) -> None:
+        self._call = call
+        self._asking: asyncio.Task[None] | None = None
+        self.answer: dict[str, Any] | None = None
+
+    def ask(self, link: Link | None) -> None:
+        if not link:
+            self.answer = None
+        elif not self._asking or self._asking.done():
+            self._asking = asyncio.create_task(self._ask(link))
+
+    async def _ask(self, link: Link) -> None:
+        try:
+            self.answer = MessageToDict(
+                await self._call(link),
+                always_print_fields_with_no_presence=True,
+                preserving_proto_field_name=True,
+            )
+        except (grpc.aio.AioRpcError, grpc.aio.UsageError):
+            self.answer = None

@@ -73,12 +73,11 @@ class DetectionCalls(detection_pb2_grpc.DetectionServicer):
             with self._pictures.place_in_queue():
                 return encode_report(await self._pictures.find(content))
 
-    async def Watch(self, request: pb.CameraRequest, context: Context) -> AsyncIterator[pb.View]:
+    async def GetView(self, request: pb.CameraRequest, context: Context) -> pb.View:
         async with refusals(context):
             camera = (await self._desk()).cameras.find(request.camera)
             with camera.viewers.join(newest_only=True) as views:
-                while True:
-                    yield await views.get()
+                return await views.get()
 
     async def Follow(self, request: pb.FollowRequest, context: Context) -> pb.FollowReply:
         async with refusals(context):

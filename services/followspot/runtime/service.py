@@ -1,6 +1,7 @@
 """The shell around every service."""
 
 import asyncio
+import gc
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Coroutine
 from contextlib import aclosing
@@ -75,6 +76,10 @@ class Service(ABC):
         listening_on(host, grpc_port).close()  # gRPC's own failure does not name the cause
         app = http.create_app(self.name, self.monitor.registry, self.unready, self._keys)
         self.add_routes(app)
+        # Python collects old cycles only once they are a quarter of all objects, and then pauses to
+        # walk them all. With what lasts for good set aside, it does so early and briefly.
+        gc.freeze()
+        gc.collect()
         with listening_on(host, http_port) as listener:
             async with (
                 http.serving(app, listener, self._keys),

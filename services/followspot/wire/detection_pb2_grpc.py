@@ -59,8 +59,8 @@ class DetectionStub:
                 request_serializer=followspot_dot_wire_dot_detection__pb2.Picture.SerializeToString,
                 response_deserializer=followspot_dot_wire_dot_detection__pb2.Result.FromString,
                 _registered_method=True)
-        self.Watch = channel.unary_stream(
-                '/followspot.v1.Detection/Watch',
+        self.GetView = channel.unary_unary(
+                '/followspot.v1.Detection/GetView',
                 request_serializer=followspot_dot_wire_dot_detection__pb2.CameraRequest.SerializeToString,
                 response_deserializer=followspot_dot_wire_dot_detection__pb2.View.FromString,
                 _registered_method=True)
@@ -126,8 +126,8 @@ class DetectionServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def Watch(self, request, context):
-        """What a camera sees, ten times a second. It makes previews only while someone watches.
+    def GetView(self, request, context):
+        """What a camera sees next. It makes previews, ten a second, only while a call is waiting.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -189,8 +189,8 @@ def add_DetectionServicer_to_server(servicer, server):
                     request_deserializer=followspot_dot_wire_dot_detection__pb2.Picture.FromString,
                     response_serializer=followspot_dot_wire_dot_detection__pb2.Result.SerializeToString,
             ),
-            'Watch': grpc.unary_stream_rpc_method_handler(
-                    servicer.Watch,
+            'GetView': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetView,
                     request_deserializer=followspot_dot_wire_dot_detection__pb2.CameraRequest.FromString,
                     response_serializer=followspot_dot_wire_dot_detection__pb2.View.SerializeToString,
             ),
@@ -361,7 +361,7 @@ class Detection:
             _registered_method=True)
 
     @staticmethod
-    def Watch(request,
+    def GetView(request,
             target,
             options=(),
             channel_credentials=None,
@@ -371,10 +371,10 @@ class Detection:
             wait_for_ready=None,
             timeout=None,
             metadata=None):
-        return grpc.experimental.unary_stream(
+        return grpc.experimental.unary_unary(
             request,
             target,
-            '/followspot.v1.Detection/Watch',
+            '/followspot.v1.Detection/GetView',
             followspot_dot_wire_dot_detection__pb2.CameraRequest.SerializeToString,
             followspot_dot_wire_dot_detection__pb2.View.FromString,
             options,

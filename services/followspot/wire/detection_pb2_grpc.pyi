@@ -44,8 +44,8 @@ class DetectionStub:
     """The cameras that are connected."""
     DetectPicture: _grpc.UnaryUnaryMultiCallable[_detection_pb2.Picture, _detection_pb2.Result]
     """The people in one picture, as `followspot detect` finds them."""
-    Watch: _grpc.UnaryStreamMultiCallable[_detection_pb2.CameraRequest, _detection_pb2.View]
-    """What a camera sees, ten times a second. It makes previews only while someone watches."""
+    GetView: _grpc.UnaryUnaryMultiCallable[_detection_pb2.CameraRequest, _detection_pb2.View]
+    """What a camera sees next. It makes previews, ten a second, only while a call is waiting."""
     Follow: _grpc.UnaryUnaryMultiCallable[_detection_pb2.FollowRequest, _detection_pb2.FollowReply]
     """Drops the target, and chooses again by a rule."""
     Aim: _grpc.StreamUnaryMultiCallable[_detection_pb2.Gimbal, _detection_pb2.AimReply]
@@ -71,8 +71,8 @@ class DetectionAsyncStub(DetectionStub):
     """The cameras that are connected."""
     DetectPicture: _aio.UnaryUnaryMultiCallable[_detection_pb2.Picture, _detection_pb2.Result]  # type: ignore[assignment]
     """The people in one picture, as `followspot detect` finds them."""
-    Watch: _aio.UnaryStreamMultiCallable[_detection_pb2.CameraRequest, _detection_pb2.View]  # type: ignore[assignment]
-    """What a camera sees, ten times a second. It makes previews only while someone watches."""
+    GetView: _aio.UnaryUnaryMultiCallable[_detection_pb2.CameraRequest, _detection_pb2.View]  # type: ignore[assignment]
+    """What a camera sees next. It makes previews, ten a second, only while a call is waiting."""
     Follow: _aio.UnaryUnaryMultiCallable[_detection_pb2.FollowRequest, _detection_pb2.FollowReply]  # type: ignore[assignment]
     """Drops the target, and chooses again by a rule."""
     Aim: _aio.StreamUnaryMultiCallable[_detection_pb2.Gimbal, _detection_pb2.AimReply]  # type: ignore[assignment]
@@ -127,12 +127,12 @@ class DetectionServicer(metaclass=_abc_1.ABCMeta):
         """The people in one picture, as `followspot detect` finds them."""
 
     @_abc_1.abstractmethod
-    def Watch(
+    def GetView(
         self,
         request: _detection_pb2.CameraRequest,
         context: _ServicerContext,
-    ) -> _typing.Union[_abc.Iterator[_detection_pb2.View], _abc.AsyncIterator[_detection_pb2.View]]:
-        """What a camera sees, ten times a second. It makes previews only while someone watches."""
+    ) -> _typing.Union[_detection_pb2.View, _abc.Awaitable[_detection_pb2.View]]:
+        """What a camera sees next. It makes previews, ten a second, only while a call is waiting."""
 
     @_abc_1.abstractmethod
     def Follow(
