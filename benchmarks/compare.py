@@ -158,11 +158,11 @@ def draw(figures: dict[str, dict[Name, Figure]], path: Path) -> None:
 
     names = list(figures[LABELLED[0]])
     with plot(path, "CPU ms a frame (geometric mean of three clips)", "F1 (mean)") as axes:
-        axes.scatter(*point(OURS), 220, "C3", "*", label="followspot", zorder=3)
+        axes.scatter(*point(OURS), 220, "C3", marker="*", label="followspot", zorder=3)
         for name, marker in zip(
             [each for each in names if each[0] == OURS[0]][1:], "vsXD", strict=True
         ):
-            axes.scatter(*point(name), 22, "C3", marker, label=", ".join(name))
+            axes.scatter(*point(name), 22, "C3", marker=marker, label=", ".join(name))
         families = dict.fromkeys(
             name[0] for name in names if name[0] != OURS[0] and "our tracker" not in name[0]
         )

@@ -20,6 +20,7 @@ COLOUR_LAG_S = 0.7
 ESTABLISHED_LOOKS = 3
 EASY_SCORE = 0.9
 PART_REACH = 0.5
+MOVED_SHARE = 0.3
 
 
 class Track:
@@ -38,6 +39,8 @@ class Track:
         self.first_s = self.seen_s = self.looked_s = time_s
         self.crowded = self.hidden = False
         """Someone overlaps them; someone stands where they should be seen."""
+        self.never_moved = True
+        """Before a camera that has been at rest."""
         self.at_side = False
         """The side of the frame cuts their box."""
         self.unmistakable = False
@@ -89,6 +92,8 @@ class Track:
         self._centre += gain * error
         self.velocity_px_s += speed_gain * error
         self._looks += 1
+        travelled_px = abs(self._centre - centre_and_size(self.first_box)[0])
+        self.never_moved &= steady and travelled_px < MOVED_SHARE * abs(size)
         lag_s = STEADY_SIZE_LAG_S if steady else SIZE_LAG_S
         self._size += (size - self._size) * self._weight(elapsed_s, lag_s)
         if not (crowded and self.established):
