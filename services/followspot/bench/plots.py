@@ -17,11 +17,11 @@ if TYPE_CHECKING:
 @contextmanager
 def plot(path: Path, x_label: str, y_label: str) -> Iterator[Axes]:
     """Draw on the axes; they are saved with a grid and a legend."""
-    figure = Figure(figsize=(7, 4.5), layout="constrained")
+    figure = Figure(figsize=(9, 4.5), layout="constrained")
     axes = figure.add_subplot(xlabel=x_label, ylabel=y_label)
     yield axes
     axes.grid(alpha=0.3)
-    axes.legend(fontsize="small")
+    figure.legend(loc="outside right upper", fontsize="small")
     with explained(path):
         figure.savefig(path, dpi=110)
 
