@@ -18,8 +18,8 @@ WEAK_SCORE = 0.2
 """Enough to carry on a track, though not to start one."""
 CONVINCING_BY = 0.2
 """Whoever never beats the usual score by this much, look after look, is more likely a post."""
-SPECK_PX, CONVINCING_SPECK = 48, 0.95
-"""So is anything this small that never moves, unless YOLO is nearly certain."""
+SPECK_PX, SPECK_SHARE, CONVINCING_SPECK = 48, 1 / 12, 0.95
+"""So is a speck, in pixels and for its frame, that never moves, unless YOLO is nearly certain."""
 OBSTACLE_SHARE = 0.8
 """Of the usual score. The robot keeps away even from those whom it doubts."""
 PREDICT_S, HIDDEN_S = 0.35, 0.6
@@ -95,7 +95,8 @@ class Detector:
     def _score(self, track: Track, info: FrameInfo) -> float:
         if info.origin is Origin.PICTURE:
             return track.score
-        if track.never_moved and track.first_box[3] - track.first_box[1] < SPECK_PX:
+        speck_px = min(SPECK_PX, SPECK_SHARE * info.height)
+        if track.never_moved and track.first_box[3] - track.first_box[1] < speck_px:
             return track.score * min(track.score / CONVINCING_SPECK, 1) ** 3
         return track.score * min(track.best_score / (self._usual_score + CONVINCING_BY), 1) ** 2
 
