@@ -55,7 +55,8 @@ def targets(reid: str | None = None) -> None:
         if len(chosen):
             print(
                 f"{clip}, 1 frame in {every}: {total['chosen']} of {len(chosen)} people chosen;",
-                f"kept {total['kept'] / total['visible']:.1%},",
+                f"kept in {total['kept'] / total['visible']:.1%} of {total['visible']} frames,",
+                f"and {total['kept_exposed'] / total['exposed']:.1%} of those with half in sight;",
                 f"a stranger {total['wrong'] / total['frames']:.2%};",
                 f"keeping takes {total['keeping_s'] / total['cpu_s']:.1%} of the CPU time",
             )
@@ -73,18 +74,23 @@ def follow(pipeline: Pipeline, frames: list[Frame], rows: np.ndarray, person: in
         boxes = np.reshape([each.box for each in result.people], (-1, 4))
         overlaps, them = iou(boxes, truth[:, 2:6]), truth[:, 1] == person
         in_view = bool((truth[them, 6] > 0).any())
+        # The labels go on through frames in which someone nearer hides them.
+        nearer = truth[:, 5] > truth[them, 5].max(initial=0)
+        covered = float(share_inside(truth[them, 2:6], truth[nearer, 2:6]).sum())
         if counts["chosen"]:
             fit = overlaps[[each.id == result.target for each in result.people]].max(0, initial=0)
+            kept = in_view and bool((fit[them] >= 0.5).any())
             counts.update(
                 frames=1,
                 visible=in_view,
-                kept=int(in_view and (fit[them] >= 0.5).any()),
+                kept=kept,
+                exposed=in_view and covered < 0.5,
+                kept_exposed=kept and covered < 0.5,
                 wrong=int((fit[~them] >= 0.5).any() and not (fit[them] >= 0.3).any()),
             )
         elif in_view and len(boxes):
-            best, nearer = overlaps[:, them].argmax(), truth[:, 5] > truth[them, 5]
-            clear = share_inside(truth[them, 2:6], truth[nearer, 2:6]).sum() < 0.3
-            if clear and overlaps[best, them] >= max(0.6, overlaps[best].max()):
+            best = overlaps[:, them].argmax()
+            if covered < 0.3 and overlaps[best, them] >= max(0.6, overlaps[best].max()):
                 pipeline.follow(f"id:{result.people[best].id}")
                 counts["chosen"] = 1
     return counts
