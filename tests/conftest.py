@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import followspot  # noqa: F401 (before any test imports ONNX Runtime, to switch off its telemetry)
 from support.tools import skip_outside_ci
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)

@@ -159,3 +159,10 @@ def test_a_malformed_or_oversized_message_ends_only_its_own_stream(launch):
     assert len(list(DetectionStub(connection).Detect(iter([empty_frame(0)])))) == 2
     assert next(bystander).info.source == b"test"
     bystander.cancel()
+
+
+def test_onnx_runtime_starts_no_telemetry(clip, tmp_path):
+    """It would keep a device id and a queue of events in the home folder, unless it sees CI."""
+    finished = followspot("detect", clip, "--duration", 0.1, env={"HOME": str(tmp_path)})
+    assert finished.returncode == 0
+    assert not list(tmp_path.iterdir())

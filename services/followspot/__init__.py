@@ -1,6 +1,7 @@
 """followspot lets cheap embedded boards see people and follow one."""
 
 import importlib
+import os
 from typing import TYPE_CHECKING
 
 from followspot.errors import (
@@ -35,6 +36,10 @@ __all__ = [
 _HOMES = {"Client": "client", "detect": "pipeline"} | dict.fromkeys(
     ("Event", "Person", "Result"), "vision.results"
 )
+
+# Each reads this as it loads, and otherwise reports on its use to its maker.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 
 def __getattr__(name: str) -> object:
