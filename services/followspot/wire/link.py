@@ -28,6 +28,7 @@ CHANNEL_OPTIONS = (
     ("grpc.min_reconnect_backoff_ms", 2000),  # in fact, how long one try at connecting may take
     ("grpc.dns_min_time_between_resolutions_ms", 1000),
     ("grpc.enable_http_proxy", 0),
+    ("grpc.enable_retries", 0),  # or a stream keeps megabytes of old messages, to send them again
     ("grpc.use_local_subchannel_pool", 1),  # or a new channel would inherit a dead connection
     ("grpc.service_config", json.dumps(ANY_REPLICA)),
     ("grpc.ssl_target_name_override", COMMON_NAME),
