@@ -108,10 +108,14 @@ def test_a_full_queue_is_refused_until_it_empties(demo, photo):
             "detection", "/v1/detect", "POST", content=photo.read_bytes()
         ).status_code
 
-    slow = [socket.create_connection(("127.0.0.1", demo.port + 1)) for _ in range(8)]
-    for each in slow:
+    def refused_after_one_more():
+        slow.append(each := socket.create_connection(("127.0.0.1", demo.port + 1)))
         each.sendall(b"POST /v1/detect HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n")
-    eventually(lambda: status() == 429)
+        return status() == 429
+
+    slow = []
+    eventually(refused_after_one_more)
+    assert len(slow) >= 8
     for each in slow:
         each.close()
     eventually(lambda: status() == 200)
