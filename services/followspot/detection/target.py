@@ -47,7 +47,7 @@ class Choice:
         self.rule, self.epoch, self._describe = rule, epoch, describe
         self.id: int | None = None
         self._views: deque[Vector] = deque(maxlen=VIEWS)
-        self._learning = Timer()
+        self._learning, self._comparing = Timer(), Timer()
         self._rival = math.inf
         """How near anyone else has come to looking like them."""
         self._name: str | None = None
@@ -109,11 +109,12 @@ class Choice:
         if not self._views or (not ours.crowded and self._learning.due(now_s, VIEW_PERIOD_S)):
             self._learning.done(now_s)
             self._views.append(self._describe(look, [seen[ours]])[0])
-            if rivals := [
-                i for each, i in seen.items() if each in self._others and not each.crowded
-            ]:
-                closest = rivals[differences(ours.colours[None], look.colours[rivals]).argmin()]
-                self._rival = min(self._rival, float(self._apart(look, [closest])[0]))
+        # Others are in only some of the frames that show the target, so this has its own timer.
+        rivals = [i for each, i in seen.items() if each in self._others and not each.crowded]
+        if rivals and not ours.crowded and self._comparing.due(now_s, VIEW_PERIOD_S):
+            self._comparing.done(now_s)
+            closest = rivals[differences(ours.colours[None], look.colours[rivals]).argmin()]
+            self._rival = min(self._rival, float(self._apart(look, [closest])[0]))
 
     def _take_back(
         self, tracker: Tracker, seen: dict[Track, int], look: Look, last: Whereabouts

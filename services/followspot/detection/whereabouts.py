@@ -11,6 +11,8 @@ STRIDE, PACE_S = 0.3, 0.8
 """How far someone goes at once, and in each second, as shares of their height."""
 STROLL_S = 0.1
 GROWTH, GROWTH_S = 0.1, 0.08
+NEAR_GROWTH_S = 0.7
+"""Near people shrink faster as they walk off: by this much if as tall as the frame is wide."""
 SIDE_SHARE, NEAR_SIDE_SHARE = 0.02, 0.06
 EDGE_PX = 3
 
@@ -29,7 +31,9 @@ class Whereabouts:
         walked_px = abs(end - packet.slide_px - (start - self.slide_px))
         # A camera that moves changes people's sizes too, and a box that is cut hides its own.
         cut = any(each[1] < EDGE_PX or each[3] > info.height - EDGE_PX for each in (self.box, box))
-        growth = GROWTH * (3 if cut else 1) + GROWTH_S * (1 if packet.steady else 2) * elapsed_s
+        rate_s = GROWTH_S * (1 if packet.steady else 2)
+        rate_s = max(rate_s, NEAR_GROWTH_S * size.imag / info.width)
+        growth = GROWTH * (3 if cut else 1) + rate_s * elapsed_s
         return (
             walked_px < (STRIDE + PACE_S * elapsed_s) * max(size.imag, new_size.imag)
             and abs(math.log(new_size.imag / size.imag)) < growth
