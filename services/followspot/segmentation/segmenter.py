@@ -57,6 +57,8 @@ class Segmenter:
         if info.origin is Origin.PICTURE:
             leads = self._search.in_still(frame)
             regions = self._cut(frame, leads.windows, leads.sweep_px)
+            if info.width * info.height > windows.OVERVIEW_PX and not self._needs.fixed_size:
+                regions += self._cut(frame, windows.NO_WINDOWS, windows.OVERVIEW_PX)
             return Packet(info, regions, leads.mask, new_scene=True)
         urgent = [hint for hint in advice.hints if hint.urgent]
         period_s = CALM_LOOK_PERIOD_S if camera.steady and not urgent else LOOK_PERIOD_S

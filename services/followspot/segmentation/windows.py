@@ -23,7 +23,8 @@ MARGIN = 0.15
 """Around a person, as a share of their size."""
 MOST_MARGIN = 0.6
 SWEEP_PX = 288**2
-STILL_SWEEP_PX = 352**2
+STILL_SWEEP_PX, OVERVIEW_PX = 416**2, 224**2
+"""A still picture is swept twice, since the size that shows distant people is too much for near."""
 BUDGET_PX = 416**2
 """When the windows would cost more than this, the whole frame goes at this size."""
 MOST_WINDOWS = 96

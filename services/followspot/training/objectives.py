@@ -24,7 +24,7 @@ class DetectorObjective(nn.Module):
         stretch=1.2,
         mixup_odds=0.03,
     )
-    shapes = (Shape(24, 192, 192), Shape(24, 192, 192), Shape(12, 288, 256))
+    shapes = (Shape(24, 192, 192), Shape(24, 192, 192), Shape(12, 288, 256), Shape(6, 416, 352))
     learning_rate = 3e-3
 
     def __init__(self, model: Yolo, loss: BoxLoss) -> None:
@@ -59,7 +59,7 @@ class SegmenterObjective(nn.Module):
     style = CropStyle(
         (0.7, 0.2, 0.05, 0.05), packed_odds=0, whole_picture_odds=0.5, stretch=1.4, mixup_odds=0
     )
-    shapes = (Shape(24, 192, 160),)
+    shapes = (Shape(24, 192, 160), Shape(15, 256, 192))
     learning_rate = 5e-3
 
     def __init__(self, model: ENet) -> None:
