@@ -151,6 +151,20 @@ def test_only_the_same_person_is_taken_back(newcomers, after_s, taken_back):
     assert result.target == (1 if taken_back else None)
 
 
+@pytest.mark.parametrize(("companion", "target"), [(BLUE, 1), (RED, None)])
+def test_someone_with_a_double_is_not_taken_back(companion, target):
+    """The double is detected only between the moments at which the target's looks are learnt."""
+    script = Script("nearest")
+    for step in range(50):
+        others = [(person(500, 180), companion)] if step < 20 and step % 4 != 1 else []
+        show_dressed(script, step / 10, (person(100), RED), *others)
+    for step in range(50, 65):
+        script.show(step / 10)
+    for step in range(65, 75):
+        result = show_dressed(script, step / 10, (person(200), RED))
+    assert result.target == target
+
+
 def test_low_frame_rate():
     """At 4 FPS the robot turns so fast that no box overlaps the one before."""
     renderer, walkers = Renderer(CameraSettings()), (at(3, 0.5), at(3.5, -1.2, looks=1))
