@@ -19,6 +19,8 @@ SIZE_LAG_S, STEADY_SIZE_LAG_S = 0.1, 0.4
 COLOUR_LAG_S = 0.7
 ESTABLISHED_LOOKS = 3
 EASY_SCORE = 0.9
+LONG_HIDDEN_S = 1.0
+"""After this, a coarse look will do. In a crowd the hidden would take half of YOLO's pixels."""
 PART_REACH = 0.5
 MOVED_SHARE = 0.3
 
@@ -71,6 +73,7 @@ class Track:
         velocity = (self.velocity_px_s.real, self.velocity_px_s.imag)
         doubt_px_s = math.sqrt(self._covariance.speed) * max(self._size.real, self._size.imag)
         easy = self.score > EASY_SCORE and not (self.crowded or self.missed)
+        easy |= self.hidden and self.looked_s - self.seen_s > LONG_HIDDEN_S
         box, is_part = self._box, not self.best_score
         if is_part:  # only a part of them has been seen, so look well around it
             box = _box(self._centre, self._size + PART_REACH * abs(self._size) * (1 + 1j))
