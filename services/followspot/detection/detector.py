@@ -102,10 +102,13 @@ class Detector:
 
     def _hints(self, now_s: float, target: int | None) -> tuple[Hint, ...]:
         hints, nameless = [], self._namer.wanted(self._tracker.tracks, now_s)
+        thrifty = target is None  # to keep a target, everyone else must be told apart well too
         for track in self._tracker.tracks:
             urgent = target is not None and track.id == target
             if urgent or track.hidden or not track.missed or now_s - track.seen_s <= PREDICT_S:
-                hints.append(track.hint(urgent=urgent, wants_face=track in nameless))
+                hints.append(
+                    track.hint(urgent=urgent, wants_face=track in nameless, thrifty=thrifty)
+                )
         return tuple(hints)
 
 

@@ -69,11 +69,11 @@ class Track:
         """The standard deviation of the predicted centre, as a share of their size."""
         return math.sqrt(self._covariance.after(time_s - self.seen_s, self._acceleration).position)
 
-    def hint(self, *, urgent: bool, wants_face: bool) -> Hint:
+    def hint(self, *, urgent: bool, wants_face: bool, thrifty: bool) -> Hint:
         velocity = (self.velocity_px_s.real, self.velocity_px_s.imag)
         doubt_px_s = math.sqrt(self._covariance.speed) * max(self._size.real, self._size.imag)
         easy = self.score > EASY_SCORE and not (self.crowded or self.missed)
-        easy |= self.hidden and self.looked_s - self.seen_s > LONG_HIDDEN_S
+        easy |= thrifty and self.hidden and self.looked_s - self.seen_s > LONG_HIDDEN_S
         box, is_part = self._box, not self.best_score
         if is_part:  # only a part of them has been seen, so look well around it
             box = _box(self._centre, self._size + PART_REACH * abs(self._size) * (1 + 1j))

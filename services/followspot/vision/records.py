@@ -104,7 +104,7 @@ class Hint:
     urgent: bool
     """Wanted in every frame."""
     easy: bool = False
-    """Plain to see and apart from others, so fewer pixels will do."""
+    """Plain to see and apart from others, or long hidden, so fewer pixels will do."""
     wants_face: bool = False
     tentative: bool = False
     """Perhaps only part of someone, or nobody, so the search must go on there too."""

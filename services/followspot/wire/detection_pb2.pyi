@@ -265,7 +265,7 @@ class Hint(_message.Message):
     urgent: _builtins.bool
     """Wanted in every frame."""
     easy: _builtins.bool
-    """Plain to see and apart from others, so fewer pixels will do."""
+    """Plain to see and apart from others, or long hidden, so fewer pixels will do."""
     wants_face: _builtins.bool
     """Send a close-up of their head."""
     tentative: _builtins.bool
