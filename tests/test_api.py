@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import select
 import socket
 import subprocess
 import sys
@@ -115,7 +116,8 @@ def test_a_full_queue_is_refused_until_it_empties(demo, photo):
 
     slow = []
     eventually(refused_after_one_more)
-    assert len(slow) >= 8
+    # One that was refused has its answer. The queue must hold exactly eight that have none.
+    eventually(lambda: len(slow) - len(select.select(slow, [], [], 0)[0]) == 8)
     for each in slow:
         each.close()
     eventually(lambda: status() == 200)
